@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import PDFDocument from 'pdfkit'
 import { DuecycleError, messageOf } from '../errors.js'
 import { forPdfkit, graphemesOf, orderOf, type Stretch } from './direction.js'
+import { bundledFonts } from './fonts.js'
 
 export interface Style {
   size: number
@@ -23,10 +23,6 @@ interface WithFont {
   _font: { font: { hasGlyphForCodePoint(codePoint: number): boolean } }
 }
 
-const bundled = (file: string) => createRequire(import.meta.url).resolve(`dejavu-fonts-ttf/ttf/${file}`)
-const REGULAR = bundled('DejaVuSans.ttf')
-const BOLD = bundled('DejaVuSans-Bold.ttf')
-
 /** A stretch in another script than Latin, Greek or Cyrillic, with its inner spaces, joiners and own punctuation. */
 const OTHER = String.raw`(?:[^\p{sc=Latn}\p{sc=Grek}\p{sc=Cyrl}\p{sc=Zyyy}\p{sc=Zinh}]|[\u0600-\u06ff\u3000-\u33ff\uff00-\uffef])[\p{M}\p{Join_Control}]*`
 const OTHER_SCRIPT = new RegExp(`(${OTHER}(?: ?${OTHER})*)`, 'u')
@@ -37,10 +33,12 @@ const BREAKING_SPACE = /(?:[^\S\u00a0\u202f]|\p{Cc})+/gu
 /** Measures, wraps and draws text. pdfkit has no font fallback, so each stretch of a script is set on its own. */
 export class Typesetter {
   readonly pdf: PDFKit.PDFDocument
+  readonly #fonts = bundledFonts()
+  /** Not shared: in a font with no default script, fontkit carries the last script over to the next text. */
   readonly #ownFont: Buffer | null
 
   constructor(options: PDFKit.PDFDocumentOptions, ownFont: string | null) {
-    this.pdf = new PDFDocument({ ...options, font: REGULAR })
+    this.pdf = new PDFDocument({ ...options, font: this.#fonts.regular })
     try {
       this.#ownFont = ownFont ? readFileSync(ownFont) : null
       if (this.#ownFont) this.pdf.font(this.#ownFont)
@@ -100,7 +98,7 @@ export class Typesetter {
     const runs = [...text.split(OTHER_SCRIPT).entries()]
     for (const [index, run] of isRightToLeft ? runs.reverse() : runs) {
       if (!run) continue
-      this.pdf.font((index % 2 === 1 && this.#ownFont) || (bold ? BOLD : REGULAR)).fontSize(size)
+      this.pdf.font((index % 2 === 1 && this.#ownFont) || this.#fonts[bold ? 'bold' : 'regular']).fontSize(size)
       yield this.pdf.options.subset ? this.#withinFont(run) : run
     }
   }

@@ -12,7 +12,7 @@ const SCRIPT = `
 const turns = new PQueue({ concurrency: 1 })
 let thread: Worker | null = null
 
-/** Typesetting takes tens of milliseconds. On the main thread, a day's receipts would slow billing and every request. */
+/** Typesetting takes about ten milliseconds. On the main thread, a day's receipts would slow billing and every request. */
 export function printInThread(content: Printable, stationery: Stationery): Promise<Buffer> {
   return turns.add(async () => {
     thread ??= new Worker(SCRIPT, { eval: true, execArgv: [], workerData: import.meta.url }).on('error', () => {
