@@ -116,6 +116,17 @@ test('a part payment that is recorded twice counts once', async () => {
   expect(await shop.orders.get('o1')).toMatchObject({ status: 'pending', amountPaid: 1400 })
 })
 
+test('money for an order of trials alone names no invoice, since that order never has one', async () => {
+  const shop = await openOrderShop()
+  const { plans, payments } = shop.billing
+  await plans.create({ id: 'try', name: 'Try', amount: 900, currency: 'EUR', interval: 'month', trialDays: 60 })
+  await shop.orders.create({ ...ORDER, items: [{ planId: 'try' }] })
+  const transfer = { orderId: 'o1', amount: 1071, reference: 'early' }
+  const payment = await payments.record(transfer)
+  expect(payment).toMatchObject({ invoiceId: null, surplus: 1071 })
+  expect(await payments.record(transfer)).toEqual(payment)
+})
+
 test('an unpaid order lapses and frees its coupon, its trial goes on, and late money is surplus', async () => {
   const shop = await openOrderShop()
   const { coupons, plans, payments } = shop.billing

@@ -19,8 +19,8 @@ export async function receiveForOrder(
   const { connector } = payment
   const gateway = connector ? gatewayAmounts({ ...locked, row: { ...row, connector } }, true) : undefined
   const debts = isWanted ? await advanceOrder(locked, { incoming: payment, gateway }) : []
-  // It names no invoice that does not exist. Its carrier ties it to the order.
-  if (!order.delivered_at) payment.invoice_id = null
+  // It names no invoice that does not exist, and an order of trials alone never has one. Its carrier ties it to the order.
+  if (!order.delivered_at || order.lines.length === 0) payment.invoice_id = null
   receivePayment(tx, payment, debts, mismatch ?? (isWanted && !order.delivered_at ? 'order' : undefined), dating)
 }
 
