@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { sumOf, withinLimit } from '../../calc/money.js'
 import { DuecycleError, notFound } from '../../errors.js'
+import { withoutWording } from '../catalog/wording.js'
 import type { Engine } from '../engine/engine.js'
 import * as field from '../input/fields.js'
 import { hashOf } from '../input/hash.js'
@@ -60,6 +61,6 @@ export function removeItem(engine: Engine, id: string, itemId: string): Promise<
     const { row } = locked
     const item = row.pending_items.find((pending) => pending.id === itemId) ?? notFound('uninvoiced item', itemId)
     row.pending_items = row.pending_items.filter((pending) => pending !== item)
-    emitFor(locked, 'subscription.item_removed', { item })
+    emitFor(locked, 'subscription.item_removed', { item: withoutWording(item) })
   })
 }

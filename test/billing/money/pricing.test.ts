@@ -201,3 +201,13 @@ test('payment terms and a longer grace delay the suspension of that subscription
   expect(await statesAt('2027-01-30')).toEqual(['suspended', 'running'])
   expect(await statesAt('2027-01-31')).toEqual(['suspended', 'suspended'])
 })
+
+test('the event of a set-up fee that is taken off has only the fields that it declares', async () => {
+  const shop = await openShop()
+  await addPlan(shop, 'vps', 1000, { setupFee: 500, trialDays: 7 })
+  await shop.billing.subscriptions.removeItem(await shop.subscribe({ planId: 'vps' }), 'setup')
+  const { data } = await shop.billing.events.list({ type: 'subscription.item_removed' })
+  expect(data.map(({ data }) => data.item)).toEqual([
+    { id: 'setup', kind: 'setup', description: expect.any(String), unitAmount: 500, quantity: 1 },
+  ])
+})
