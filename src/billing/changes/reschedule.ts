@@ -5,14 +5,13 @@ import { addDuration, DAY_MS, earliest, latest, sameTime } from '../../calc/time
 import type { MovedPeriod } from '../../db/rows/moves.js'
 import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import { DuecycleError } from '../../errors.js'
-import { withoutWording } from '../catalog/wording.js'
 import { reasonInput } from '../charges/resolve.js'
 import type { Engine } from '../engine/engine.js'
 import * as field from '../input/fields.js'
 import { getRow } from '../input/get-row.js'
 import { parse } from '../input/parse.js'
 import { grossOf } from '../invoices/line-shares.js'
-import { lineSchema } from '../invoices/queries.js'
+import { lineSchema, lineView } from '../invoices/queries.js'
 import { quote } from '../subscriptions/bill.js'
 import { billedTime } from '../subscriptions/billed-time.js'
 import { changeWhenFree } from '../subscriptions/cycle-lock.js'
@@ -139,7 +138,7 @@ export async function previewReschedule(
     return {
       nextBillingAt,
       currency: row.currency,
-      lines: lines.map(withoutWording),
+      lines: lines.map(lineView),
       tax,
       total,
       daysFree: days(unprorated),

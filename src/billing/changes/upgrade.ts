@@ -3,7 +3,6 @@ import { formatMoney } from '../../calc/money.js'
 import { addMs, DAY_MS, HOUR_MS, sameTime } from '../../calc/time.js'
 import type { Change } from '../../db/rows/invoices.js'
 import { DuecycleError } from '../../errors.js'
-import { withoutWording } from '../catalog/wording.js'
 import { chargeNewInvoice } from '../charges/collect.js'
 import { obstacle } from '../charges/dunning.js'
 import { getChargeRow } from '../charges/queries.js'
@@ -14,7 +13,7 @@ import { getRow } from '../input/get-row.js'
 import { matching } from '../input/paging.js'
 import { parse } from '../input/parse.js'
 import { appliedUpgrade, isUpgradeOffer } from '../invoices/offers.js'
-import { lineSchema } from '../invoices/queries.js'
+import { lineSchema, lineView } from '../invoices/queries.js'
 import { bill, quote } from '../subscriptions/bill.js'
 import { billedUntil } from '../subscriptions/billed-time.js'
 import { changeWhenFree, newCycleLock } from '../subscriptions/cycle-lock.js'
@@ -144,7 +143,7 @@ export async function foreseeUpgrade(
     const preview = {
       prorationAt: at.toISOString(),
       currency: row.currency,
-      lines: quoted.lines.map(withoutWording),
+      lines: quoted.lines.map(lineView),
       tax: quoted.tax,
       total: quoted.total,
       creditApplied: quoted.credit,

@@ -105,7 +105,8 @@ export function documentNumber({ prefix, number }: Pick<DocumentRow, 'prefix' | 
   return prefix + String(number).padStart(6, '0')
 }
 
-function lineView(stored: Line): Line {
+/** A line as the API has it: a part's own id stays inside. */
+export function lineView(stored: Line): Line {
   const line = withoutWording(stored)
   return line.moved?.documentId ? { ...line, moved: { invoiceId: line.moved.documentId } } : line
 }

@@ -7,13 +7,12 @@ import type { Line } from '../../db/rows/lines.js'
 import type { OrderRow } from '../../db/rows/orders.js'
 import type { Sql } from '../../db/transaction.js'
 import { notFound } from '../../errors.js'
-import { withoutWording } from '../catalog/wording.js'
 import { HELD_AMOUNT } from '../charges/orders/held-money.js'
 import type { Engine } from '../engine/engine.js'
 import * as field from '../input/fields.js'
 import { matching, type Page, pageQuery, readPage } from '../input/paging.js'
 import { parse } from '../input/parse.js'
-import { documentNumber, lineSchema } from '../invoices/queries.js'
+import { documentNumber, lineSchema, lineView } from '../invoices/queries.js'
 import { ORDER_PREFIX } from '../subscriptions/pro-forma.js'
 
 const orderStatus = z.enum(['pending', 'paid', 'expired', 'cancelled'])
@@ -41,7 +40,7 @@ export function totalsView({
   total: number
 }) {
   const discount = sumOf(lines, (line) => line.discount)
-  return { currency, lines: lines.map(withoutWording), subtotal: total - tax, discount, tax, total }
+  return { currency, lines: lines.map(lineView), subtotal: total - tax, discount, tax, total }
 }
 
 export const orderSchema = z.object({

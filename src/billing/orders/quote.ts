@@ -1,14 +1,13 @@
 import { z } from 'zod'
 import { isoOrNull } from '../../calc/time.js'
 import { discountOf, findCoupon } from '../catalog/coupons.js'
-import { withoutWording } from '../catalog/wording.js'
 import { beginNow } from '../charges/orders/members.js'
 import { customerUpdate, newCustomerRow } from '../customers/customers.js'
 import type { Engine } from '../engine/engine.js'
 import * as field from '../input/fields.js'
 import { getRow } from '../input/get-row.js'
 import { parse } from '../input/parse.js'
-import { lineSchema } from '../invoices/queries.js'
+import { lineSchema, lineView } from '../invoices/queries.js'
 import { nextPeriod, type PeriodQuote, quote, quotePeriod } from '../subscriptions/bill.js'
 import { discountAfter } from '../subscriptions/first-period.js'
 import { type Locked, scheduleOf } from '../subscriptions/locked.js'
@@ -76,7 +75,7 @@ export async function quoteWithVerdict(
       if (!today) beginNow(member, customer)
       return {
         planId: item.planId,
-        lines: today?.lines.map(withoutWording) ?? [],
+        lines: today?.lines.map(lineView) ?? [],
         total: today?.total ?? 0,
         trialEndsAt: isoOrNull(locked.row.trial_ends_at),
         renewal: renewalOf(locked, today, pricing),

@@ -40,6 +40,14 @@ test("the preview of a move names the invoice, not the service's part", async ()
   expect(preview.comingInvoice).toEqual({ id, outcome: 'withdrawn' })
 })
 
+test("the preview of a move credits the invoice, not the service's part", async () => {
+  const shop = await openAccount()
+  await shop.runAt('2027-02-02')
+  const [{ id }] = await shop.renewals()
+  const { lines } = await shop.billing.subscriptions.previewReschedule('s2', { nextBillingAt: '2027-02-20' })
+  expect(lines.map(({ moved }) => moved)).toEqual([{ invoiceId: id }])
+})
+
 test('one mail tells of a decline when only some of the services have a backup', async () => {
   const shop = await openAccount()
   const { billing } = shop
