@@ -1,4 +1,5 @@
 import type { Temporal } from 'temporal-polyfill'
+import { DAY_MS } from './time.js'
 import { addInZone, inZone } from './zones.js'
 
 export const INTERVALS = ['day', 'week', 'month', 'year'] as const
@@ -19,7 +20,6 @@ export interface Period {
   end: Date
 }
 
-const DAY_MS = 86_400_000
 const MONTHS = { day: 0, week: 0, month: 1, year: 12 }
 const DAYS = { day: 1, week: 7, month: 0, year: 0 }
 const AVERAGE_DAYS = { day: 1, week: 7, month: 30.436875, year: 365.2425 }

@@ -47,3 +47,8 @@ export function isReached(time: Date | null | undefined, now: Date): boolean {
 export function isoOrNull(time: Date | null | undefined): string | null {
   return time?.toISOString() ?? null
 }
+
+/** Such as `2027-02-01`. */
+export function utcDay(time: Date | number): string {
+  return new Date(time).toISOString().slice(0, 10)
+}

@@ -1,7 +1,7 @@
 import { sql } from 'kysely'
 import type { Engine, VatPolicy } from '../billing/engine/engine.js'
-import { dayOf, latestExchanges } from '../billing/vat/exchange-rates.js'
-import { addMs, DAY_MS } from '../calc/time.js'
+import { latestExchanges } from '../billing/vat/exchange-rates.js'
+import { addMs, DAY_MS, utcDay } from '../calc/time.js'
 import { currencyOf } from '../calc/vat/member-states.js'
 import type { Transaction } from '../db/transaction.js'
 import { messageOf } from '../errors.js'
@@ -59,8 +59,8 @@ async function checkExchangeRates({ home }: VatPolicy, tx: Transaction): Promise
     union select currency from subscriptions where status <> 'ended' and currency <> ${into} order by 1`.execute(tx.sql)
   if (rows.length === 0) return null
   const currencies = rows.map(({ currency }) => currency)
-  const exchanges = await latestExchanges(tx.sql, currencies, into, dayOf(tx.now))
-  const oldest = dayOf(addMs(tx.now, -FRESH_DAYS * DAY_MS))
+  const exchanges = await latestExchanges(tx.sql, currencies, into, utcDay(tx.now))
+  const oldest = utcDay(addMs(tx.now, -FRESH_DAYS * DAY_MS))
   const faults = currencies.flatMap((currency) => {
     const date = exchanges.get(currency)?.date
     return !date ? `${currency} has none` : date < oldest ? `${currency} has none since ${date}` : []

@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import { DAY_MS } from '../../calc/time.js'
+import { DAY_MS, utcDay } from '../../calc/time.js'
 import { anyOf } from '../../db/any-of.js'
 import type { BankLine } from '../../db/rows/bank.js'
 import type { Sql } from '../../db/transaction.js'
@@ -63,7 +63,7 @@ export class KnownLines {
   }
 
   async #read(db: Sql, days: number[], afterSeq: number): Promise<void> {
-    const dates = days.map((day) => new Date(day * DAY_MS).toISOString().slice(0, 10))
+    const dates = days.map((day) => utcDay(day * DAY_MS))
     const query = db.selectFrom('bank_transactions').select(COLUMNS).where('booked_on', '=', anyOf(dates))
     const page = query.where('import_id', '<>', this.#importId).orderBy('seq').limit(ROWS_PER_READ)
     for (let after: number | undefined = afterSeq; after !== undefined; ) {

@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import { DAY_MS } from '../../calc/time.js'
+import { DAY_MS, utcDay } from '../../calc/time.js'
 import type { BankLine, BankTransactionRow } from '../../db/rows/bank.js'
 import type { Sql } from '../../db/transaction.js'
 import { essenceOf } from './mentions.js'
@@ -32,7 +32,7 @@ function weightOf(debit: BankLine, credit: BankLine): number {
 
 /** The credit that a debit seems to take back: the latest of those that fit best. `taken` are spoken for. */
 export async function findReturned(db: Sql, debit: BankLine, taken: string[]): Promise<BankTransactionRow | undefined> {
-  const since = new Date(Date.parse(debit.booked_on) - LONGEST_MS).toISOString().slice(0, 10)
+  const since = utcDay(Date.parse(debit.booked_on) - LONGEST_MS)
   const credits = await db
     .selectFrom('bank_transactions')
     .selectAll()

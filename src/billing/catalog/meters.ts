@@ -15,10 +15,7 @@ export const decimal = z
   })
   .transform(String)
 
-const unitAmount = decimal.refine((value) => Number(value) <= MAX_AMOUNT, {
-  error: `is past the limit of ${MAX_AMOUNT} minor units`,
-  params: { code: 'amount_too_large' },
-})
+const unitAmount = decimal.refine((value) => Number(value) <= MAX_AMOUNT, field.TOO_LARGE)
 
 function risesToNoLimit(tiers: { upTo: string | null }[]): boolean {
   const bounds = tiers.map(({ upTo }) => upTo)

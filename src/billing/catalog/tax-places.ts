@@ -1,7 +1,7 @@
 import { countryCode, enclosingRegion, type Place, regionCode, unplacedPart } from '../../calc/places.js'
 import type { TaxRateRow } from '../../db/rows/catalog.js'
 
-type Rate = Pick<TaxRateRow, 'name' | 'percent' | 'country' | 'region'>
+export type Rate = Pick<TaxRateRow, 'name' | 'percent' | 'country' | 'region'>
 
 const asTyped = (region: Place['region']) => region?.trim().toUpperCase() || null
 const spellingOf = ({ country, region }: Place) => `${country} ${asTyped(region)}`

@@ -14,7 +14,7 @@ import * as field from '../input/fields.js'
 import { getRow } from '../input/get-row.js'
 import { matching, type Page, pageQuery, readPage } from '../input/paging.js'
 import { parse } from '../input/parse.js'
-import { describeRate, isSameName, isSamePlace, isSameTax, matchRates, partInDoubt } from './tax-places.js'
+import { describeRate, isSameName, isSamePlace, isSameTax, matchRates, partInDoubt, type Rate } from './tax-places.js'
 
 export const taxRateSchema = z.object({
   id: z.string(),
@@ -111,10 +111,8 @@ export async function createTaxRate(engine: Engine, input: z.input<typeof taxRat
 
 export const lockTaxRates = (tx: Transaction) => takeAdvisoryLock(tx, 'tax rates')
 
-type Described = Pick<TaxRateRow, 'name' | 'percent' | 'country' | 'region'>
-
 /** A row that is in force from its creation, and replaces none. */
-export function plainRate(created: CreatedRow, { name, percent, country, region }: Described): TaxRateRow {
+export function plainRate(created: CreatedRow, { name, percent, country, region }: Rate): TaxRateRow {
   const dates = { starts_at: null, ends_at: null, replaces_id: null }
   return { ...created, name, percent, country, region, archived: false, ...dates, source: null }
 }

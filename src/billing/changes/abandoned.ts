@@ -6,7 +6,7 @@ import { type Locked, openInvoices, unresolvedCharge } from '../subscriptions/lo
 import { explainSeatConflict, lockSubscriptions } from '../subscriptions/row-lock.js'
 import { updateStandings } from '../subscriptions/standing.js'
 import { endSubscription } from '../subscriptions/transitions.js'
-import { visitOpenPage } from './checkout-gateway.js'
+import { visitPageFirst } from './checkout-gateway.js'
 
 // A sign-up that was never paid gives its seat in an exclusive group to the customer's next one.
 
@@ -57,8 +57,7 @@ export async function closingAbandonedPage<T>(engine: Engine, signUp: SignUp, at
     return await attempt()
   } catch (error) {
     const id = await holderAfter(error)
-    // Closing it is not the change that the caller's hooks wait for.
-    if (!engine.isTryOut) await visitOpenPage({ ...engine, beforeCommit: undefined }, id, 'cancel')
+    await visitPageFirst(engine, id, 'cancel')
   }
   return attempt().catch(async (error) => {
     throw new DuecycleError(

@@ -152,6 +152,11 @@ export async function visitOpenPage(engine: Engine, id: string, action: 'lookup'
   }
 }
 
+/** The same on the way to another change, which is the one that the caller's hooks wait for. A try-out does nothing. */
+export async function visitPageFirst(engine: Engine, id: string, action: 'lookup' | 'cancel'): Promise<void> {
+  if (!engine.isTryOut) await visitOpenPage({ ...engine, beforeCommit: undefined }, id, action)
+}
+
 /** Asks what became of each of a customer's open payment pages. */
 export async function lookUpPaymentPages(engine: Engine, customerId: string): Promise<void> {
   const pages = engine.db.sql.selectFrom('charges').select('subscription_id').where('checkout_url', 'is not', null)

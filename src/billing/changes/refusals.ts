@@ -1,4 +1,5 @@
 import { DuecycleError, type ErrorCode } from '../../errors.js'
+import { obstacle } from '../charges/dunning.js'
 import { nameOfDebtor } from '../input/one-off-ids.js'
 import { type Locked, openInvoices, unresolvedCharge } from '../subscriptions/locked.js'
 
@@ -28,4 +29,12 @@ export function refusal({ row }: Locked, code: keyof typeof STATES): DuecycleErr
   const state =
     code === 'subscription_pending' && row.status === 'scheduled' ? 'has not reached its start date' : STATES[code][1]
   return new DuecycleError(code, `${nameOfDebtor(row.id)} ${state}`)
+}
+
+export function refuseObstacle(locked: Locked): void {
+  const found = obstacle(locked)
+  const debtor = locked.row.status === 'carrier' ? 'The invoice' : 'The subscription'
+  if (found === 'connector_missing')
+    throw new DuecycleError('adapter_missing', `${debtor}'s connector is not configured`)
+  if (found) throw new DuecycleError('instrument_missing', `${debtor} has no payment instrument`)
 }

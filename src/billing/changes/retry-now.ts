@@ -11,8 +11,7 @@ import { sharingAnInvoice } from '../subscriptions/groups.js'
 import { type Locked, openInvoices, unresolvedCharge } from '../subscriptions/locked.js'
 import { nextMethod } from '../subscriptions/payment-method.js'
 import { getSubscription, type Subscription } from '../subscriptions/queries.js'
-import { refuseIf } from './refusals.js'
-import { refuseObstacle } from './upgrade.js'
+import { refuseIf, refuseObstacle } from './refusals.js'
 
 /**
  * Charges the oldest open invoice now, without waiting for its next retry. A decline counts as that retry. Of a

@@ -13,6 +13,7 @@ import { getRow } from '../input/get-row.js'
 import { given } from '../input/given.js'
 import { parse } from '../input/parse.js'
 import { withSharers } from '../services/sharing.js'
+import { planIdsOf } from '../subscriptions/limits.js'
 import { emitFor, type Locked, openInvoices } from '../subscriptions/locked.js'
 import { setNegotiated } from '../subscriptions/negotiated.js'
 import {
@@ -23,7 +24,7 @@ import {
   useMethodById,
 } from '../subscriptions/payment-method.js'
 import { overruleNewPrices } from '../subscriptions/price-notices.js'
-import { changesInterval, planIdsOf, presentTerms, tiersOf } from '../subscriptions/prices.js'
+import { changesInterval, presentTerms, tiersOf } from '../subscriptions/prices.js'
 import { collection, type Subscription, subscriptionView } from '../subscriptions/queries.js'
 import { changeSubscriptions } from '../subscriptions/row-lock.js'
 import { moveTrialEnd } from './contract-dates.js'

@@ -4,7 +4,6 @@ import { addMs, DAY_MS, HOUR_MS, sameTime } from '../../calc/time.js'
 import type { Change } from '../../db/rows/invoices.js'
 import { DuecycleError } from '../../errors.js'
 import { chargeNewInvoice } from '../charges/collect.js'
-import { obstacle } from '../charges/dunning.js'
 import { getChargeRow } from '../charges/queries.js'
 import { makeCalls } from '../charges/send.js'
 import { type Engine, refuseInQuarantine } from '../engine/engine.js'
@@ -25,7 +24,7 @@ import { getSubscription, type Subscription } from '../subscriptions/queries.js'
 import { withUnfinishedBusiness } from '../subscriptions/row-lock.js'
 import { optionField, scheduledAfter } from '../subscriptions/scheduled-terms.js'
 import { applyFromNextPeriod, applyUpgrade } from '../subscriptions/transitions.js'
-import { refusal, refuseIf } from './refusals.js'
+import { refusal, refuseIf, refuseObstacle } from './refusals.js'
 import { changedTerms, termsInput } from './terms.js'
 
 const PREVIEW_LIFE_MS = HOUR_MS
@@ -209,12 +208,4 @@ export async function offerUpgrade(
     const dueAt = addMs(locked.tx.now, OFFER_LIFE_MS)
     bill(locked, { kind: 'upgrade', period: newPeriod, change, dueAt }, quoted, pricing.balances).next_attempt_at = null
   })
-}
-
-export function refuseObstacle(locked: Locked): void {
-  const found = obstacle(locked)
-  const debtor = locked.row.status === 'carrier' ? 'The invoice' : 'The subscription'
-  if (found === 'connector_missing')
-    throw new DuecycleError('adapter_missing', `${debtor}'s connector is not configured`)
-  if (found) throw new DuecycleError('instrument_missing', `${debtor} has no payment instrument`)
 }

@@ -2,14 +2,14 @@ import { applyCredit } from '../invoices/close.js'
 import { spreadCredit } from '../invoices/combined.js'
 import type { GatewayAmounts } from '../invoices/draft.js'
 import type { Balances } from '../ledger/balances.js'
-import { gatewayAmounts } from '../subscriptions/bill.js'
+import { amountsAt, gatewayAmounts } from '../subscriptions/bill.js'
 import { closeIfCovered } from '../subscriptions/transitions.js'
 import { byDocument, type Debt, type Debts } from './debts.js'
 
 /** Before a charge: spends credit that came after the invoice was issued. The gateway's minimum is tested on the sum. */
 export function spendCredit(debts: Debt[], balances: Balances): void {
   const [first] = debts
-  if (first) spend(debts as Debts, balances, gatewayAmounts(first.locked, true))
+  if (first) spend(debts as Debts, balances, amountsAt(first.locked, first.locked.row.connector))
 }
 
 /** The same with no charge in sight, invoice by invoice for as long as it lasts. None may have an unresolved charge. */

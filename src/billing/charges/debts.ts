@@ -1,3 +1,4 @@
+import { groupBy } from '../../calc/groups.js'
 import { sumOf } from '../../calc/money.js'
 import type { InvoiceRow } from '../../db/rows/invoices.js'
 import type { ChargeRow } from '../../db/rows/money.js'
@@ -67,13 +68,7 @@ export function partsFor<T extends Debt>(debts: T[], subscriptionId: string | un
 }
 
 export function byDocument<T extends Debt>(debts: T[]): [T, ...T[]][] {
-  const documents = new Map<string, [T, ...T[]]>()
-  for (const debt of debts) {
-    const parts = documents.get(documentIdOf(debt.invoice))
-    if (parts) parts.push(debt)
-    else documents.set(documentIdOf(debt.invoice), [debt])
-  }
-  return [...documents.values()]
+  return [...groupBy(debts, ({ invoice }) => documentIdOf(invoice)).values()]
 }
 
 type SharedType = {

@@ -1,10 +1,10 @@
-import { z } from 'zod'
+import type { z } from 'zod'
 import type { AttemptRow, ChargeRow } from '../../db/rows/money.js'
 import { DuecycleError } from '../../errors.js'
 import type { ChargeResult } from '../../ports/charge-result.js'
 import type { Engine } from '../engine/engine.js'
-import * as field from '../input/fields.js'
 import { parse } from '../input/parse.js'
+import { reasonInput } from '../input/reason.js'
 import { membersOf } from '../subscriptions/charge-parts.js'
 import { isUnresolved } from '../subscriptions/locked.js'
 import { lockSubscriptions } from '../subscriptions/row-lock.js'
@@ -31,8 +31,6 @@ export async function resolveCharge(engine: Engine, idempotencyKey: string, resu
   await recordCharges(engine, [{ charge, outcome }])
   return getCharge(engine, charge.id)
 }
-
-export const reasonInput = z.strictObject({ reason: field.text.optional() })
 
 /** A person's word that an attempt moved no money. It is too early for that while a send may still be under way. */
 export function operatorOutcome(attempt: AttemptRow, now: Date, reason: string | undefined): Outcome {

@@ -59,7 +59,7 @@ export function recordRefundOutcome(
   })
 }
 
-export function callGateway(engine: Engine, call: RefundCall, budget: Budget): Promise<void> {
+export function makeRefundCall(engine: Engine, call: RefundCall, budget: Budget): Promise<void> {
   return recordAsTheyArrive(engine.runtime, [ask(engine, call, budget)], async (outcomes) => {
     for (const outcome of outcomes) await recordRefundOutcome(engine, call.attempt, outcome)
   })
@@ -69,7 +69,7 @@ export function callGateway(engine: Engine, call: RefundCall, budget: Budget): P
 export async function lookUpRefund(engine: Engine, payment: PaymentRow, attempt: RefundAttemptRow): Promise<void> {
   const claimedAt = await readClock(engine.db.sql)
   const budget = { elapsedMs: engine.runtime.stopwatch(), urgent: true }
-  await callGateway(engine, { action: 'lookup', attempt, payment, claimedAt }, budget)
+  await makeRefundCall(engine, { action: 'lookup', attempt, payment, claimedAt }, budget)
 }
 
 async function ask(
@@ -122,7 +122,7 @@ export function settleRefunds(engine: Engine, pass: Pass, gateway: Throttle<Conn
       due.map(async ({ id }) => {
         const budget = { elapsedMs: engine.runtime.stopwatch(), stop: pass.stop }
         const call = await transact(engine, (tx) => nextCall(engine, tx, id, gateway))
-        if (call) await callGateway(engine, call, budget)
+        if (call) await makeRefundCall(engine, call, budget)
       }),
     )
     return due.length > 0

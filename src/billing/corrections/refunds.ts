@@ -20,7 +20,7 @@ import { post } from '../ledger/post.js'
 import { asOneNote, creditable, issueCreditNote, type Share, spreadOver } from '../subscriptions/credit.js'
 import { transactWithStanding } from '../subscriptions/standing.js'
 import { type LockedPayment, lockPaidInvoices, lockStandingPayment, takeSurplus } from './locked-payment.js'
-import { callGateway, openRefundAttempt } from './refund-calls.js'
+import { makeRefundCall, openRefundAttempt } from './refund-calls.js'
 import { completeRefund, refundFacts } from './refund-results.js'
 
 const refundStatus = z.enum(['pending', 'succeeded', 'failed'])
@@ -84,7 +84,7 @@ export async function createRefund(engine: Engine, input: z.input<typeof refundI
     if (existing) return { id: existing.id, call: null }
     return { id: created.id, call: await openRefund(engine, tx, created, request) }
   })
-  if (call) await callGateway(engine, call, budget)
+  if (call) await makeRefundCall(engine, call, budget)
   return getRefund(engine, id)
 }
 

@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
 import { z } from 'zod'
+import { isoOrNull } from '../../calc/time.js'
 import { lockId } from '../../db/advisory-locks.js'
 import { anyOf } from '../../db/any-of.js'
 import type { Address, CreatedRow, CustomerRow } from '../../db/rows/catalog.js'
@@ -55,7 +56,7 @@ export function customerView(row: CustomerRow): Customer {
     billingDay: row.billing_day,
     combineInvoices: row.combine_invoices,
     metadata: row.metadata,
-    erasedAt: row.erased_at?.toISOString() ?? null,
+    erasedAt: isoOrNull(row.erased_at),
     createdAt: row.created_at.toISOString(),
   }
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { isoOrNull } from '../../calc/time.js'
 import type { CustomerRow } from '../../db/rows/catalog.js'
 import type { PaymentMethodRow, StoredMethod } from '../../db/rows/payment-methods.js'
 import type { Sql, Transaction } from '../../db/transaction.js'
@@ -45,8 +46,8 @@ export function paymentMethodView(row: StoredMethod): PaymentMethod {
     expiryMonth: row.expiry_month,
     expiryYear: row.expiry_year,
     currency: row.currency,
-    revokedAt: row.revoked_at?.toISOString() ?? null,
-    removedAt: row.removed_at?.toISOString() ?? null,
+    revokedAt: isoOrNull(row.revoked_at),
+    removedAt: isoOrNull(row.removed_at),
     createdAt: row.created_at.toISOString(),
   }
 }

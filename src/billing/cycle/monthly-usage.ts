@@ -27,7 +27,7 @@ export function closeMonths(engine: Engine, pass: Pass): Promise<boolean> {
       async decide(tx, batch) {
         const rows = batch.map(({ row }) => row)
         const pricing = await loadPricing(engine, tx, rows)
-        for (const locked of batch) closeMonth(locked, pricing)
+        for (const locked of batch) closeUsageMonth(locked, pricing)
         return []
       },
     })
@@ -36,7 +36,7 @@ export function closeMonths(engine: Engine, pass: Pass): Promise<boolean> {
 }
 
 /** For a subscription whose `usage_due_at` has come. Like `cycleStep`, it reads nothing. */
-export function closeMonth(locked: Locked, pricing: Pricing): void {
+export function closeUsageMonth(locked: Locked, pricing: Pricing): void {
   const { row, tx } = locked
   const running = spanAt(row, tx.now)
   const until = running?.isMonth ? latest(running.period.start, row.usage_due_at) : tx.now

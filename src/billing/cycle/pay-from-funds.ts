@@ -80,8 +80,8 @@ async function lockPaymentsOnAccount(tx: Transaction, { customer_id, currency }:
     )
     return rows.map(({ id }) => id)
   }
-  const lockedPayment: LockedPayment[] = []
-  for (const id of await onAccount()) lockedPayment.push(await lockPayment(tx, id))
-  const still = lockedPayment.length > 0 ? await onAccount() : []
-  return lockedPayment.filter(({ payment }) => still.includes(payment.id))
+  const payments: LockedPayment[] = []
+  for (const id of await onAccount()) payments.push(await lockPayment(tx, id))
+  const still = payments.length > 0 ? await onAccount() : []
+  return payments.filter(({ payment }) => still.includes(payment.id))
 }

@@ -41,14 +41,17 @@ export const remoteId = textUpTo(255)
   .nullable()
   .transform((value) => value?.trim() || null)
 
+/** For a check against `MAX_AMOUNT`. */
+export const TOO_LARGE = {
+  error: `is past the limit of ${MAX_AMOUNT} minor units`,
+  params: { code: 'amount_too_large' },
+}
+
 export const amount = z
   .number('must be a number of minor units')
   .refine(Number.isInteger, 'must be a whole number of minor units, such as 990 for 9.90')
   .min(0, 'must not be negative')
-  .refine((value) => value <= MAX_AMOUNT, {
-    error: `is past the limit of ${MAX_AMOUNT} minor units`,
-    params: { code: 'amount_too_large' },
-  })
+  .refine((value) => value <= MAX_AMOUNT, TOO_LARGE)
   .meta({ type: 'integer', maximum: MAX_AMOUNT })
 
 export const positiveAmount = amount.refine((value) => value !== 0, 'must be more than zero')

@@ -1,3 +1,4 @@
+import { groupBy } from '../../calc/groups.js'
 import { sumOf } from '../../calc/money.js'
 import { earliest, isoOrNull, latest } from '../../calc/time.js'
 import type { InvoiceDocument, InvoiceRow } from '../../db/rows/invoices.js'
@@ -7,9 +8,7 @@ type Parts = [InvoiceRow, ...InvoiceRow[]]
 
 /** What `invoice_documents` would show of rows that are only tried out, as by a preview or the forecast. */
 export function asDocuments(rows: readonly InvoiceRow[]): InvoiceDocument[] {
-  const documents = new Map<string, Parts>()
-  for (const row of rows) if (!documents.get(documentIdOf(row))?.push(row)) documents.set(documentIdOf(row), [row])
-  return [...documents.values()].map((parts) => whole(parts.sort((a, b) => a.part - b.part)))
+  return [...groupBy(rows, documentIdOf).values()].map((parts) => whole(parts.sort((a, b) => a.part - b.part)))
 }
 
 function whole(parts: Parts): InvoiceDocument {

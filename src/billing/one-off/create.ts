@@ -35,10 +35,7 @@ const lineInput = z.strictObject({
   /** Below zero for a discount. */
   unitAmount: z
     .int('must be a whole number of minor units, such as 990 for 9.90')
-    .refine((value) => Math.abs(value) <= MAX_AMOUNT, {
-      error: `is past the limit of ${MAX_AMOUNT} minor units`,
-      params: { code: 'amount_too_large' },
-    }),
+    .refine((value) => Math.abs(value) <= MAX_AMOUNT, field.TOO_LARGE),
   quantity: field.quantity.default(1),
 })
 

@@ -3,14 +3,14 @@ import { addMs } from '../../calc/time.js'
 import { DuecycleError } from '../../errors.js'
 import { advanceOrder, orderFacts } from '../charges/orders/deliver.js'
 import { lockMembers, startFreeItems } from '../charges/orders/members.js'
-import { reasonInput } from '../charges/resolve.js'
 import { lockPayment } from '../corrections/locked-payment.js'
-import { callGateway } from '../corrections/refund-calls.js'
+import { makeRefundCall } from '../corrections/refund-calls.js'
 import { openRefund } from '../corrections/refunds.js'
 import { type Engine, refuseInQuarantine } from '../engine/engine.js'
 import { emit } from '../events/emit.js'
 import { matching } from '../input/paging.js'
 import { parse } from '../input/parse.js'
+import { reasonInput } from '../input/reason.js'
 import { unresolvedCharge } from '../subscriptions/locked.js'
 import type { LockedOrder } from '../subscriptions/pro-forma.js'
 import { closeOrder } from './close.js'
@@ -63,7 +63,7 @@ export async function rejectOrder(engine: Engine, id: string, input: z.input<typ
     await closeOrder(locked, 'rejected', reason)
     return calls
   })
-  for (const call of calls) await callGateway(engine, call, budget)
+  for (const call of calls) await makeRefundCall(engine, call, budget)
   return getOrder(engine, id)
 }
 

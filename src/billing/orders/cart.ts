@@ -17,7 +17,7 @@ import type { Pricing } from '../subscriptions/pricing.js'
 
 // From what a buyer chose to the subscriptions that it would be. Every price comes from the catalogue.
 
-export const MAX_ITEMS = 20
+const MAX_ITEMS = 20
 
 export const cartInput = z.strictObject({
   items: z

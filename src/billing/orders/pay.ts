@@ -2,7 +2,7 @@ import { z } from 'zod'
 import type { PaymentMethodRow } from '../../db/rows/payment-methods.js'
 import { DuecycleError } from '../../errors.js'
 import { checkoutInput, isOpenPage, openPageFor } from '../changes/checkout.js'
-import { type HostedPage, hostingGateway, visitOpenPage } from '../changes/checkout-gateway.js'
+import { type HostedPage, hostingGateway, visitPageFirst } from '../changes/checkout-gateway.js'
 import type { Debts } from '../charges/debts.js'
 import { CAP_REACHED, DeclineCap } from '../charges/decline-cap.js'
 import { type GatewayCall, openCharge } from '../charges/open.js'
@@ -14,7 +14,7 @@ import { type Engine, refuseInQuarantine } from '../engine/engine.js'
 import * as field from '../input/fields.js'
 import { getRow } from '../input/get-row.js'
 import { parse } from '../input/parse.js'
-import { gatewayAmounts } from '../subscriptions/bill.js'
+import { amountsAt } from '../subscriptions/bill.js'
 import { type CycleLock, newCycleLock } from '../subscriptions/cycle-lock.js'
 import { type Locked, unresolvedCharge } from '../subscriptions/locked.js'
 import { useMethod } from '../subscriptions/payment-method.js'
@@ -26,9 +26,6 @@ export const payInput = z.strictObject({
   /** Left out: the customer's default. None is needed if their credit covers the order. */
   paymentMethodId: field.id.optional(),
 })
-
-const amountsAt = (locked: Locked, connector: string | null) =>
-  gatewayAmounts({ ...locked, row: { ...locked.row, connector } }, true)
 
 /** Charges a saved method before it returns. Declined, the order stays pending. One that is paid is not charged again. */
 export async function payOrder(engine: Engine, id: string, input: z.input<typeof payInput> = {}): Promise<Order> {
@@ -117,6 +114,5 @@ export async function refreshOrder(engine: Engine, id: string): Promise<Order> {
 
 export async function visitOrderPage(engine: Engine, id: string, action: 'lookup' | 'cancel'): Promise<void> {
   const { carrier_id } = await getRow(engine.db.sql, 'orders', id)
-  // Closing it is not the change that the caller's hooks wait for.
-  if (!engine.isTryOut) await visitOpenPage({ ...engine, beforeCommit: undefined }, carrier_id, action)
+  await visitPageFirst(engine, carrier_id, action)
 }

@@ -1,7 +1,7 @@
 import { anyOf } from '../../db/any-of.js'
 import type { Sql, Transaction } from '../../db/transaction.js'
 import { endAbandoned } from '../changes/abandoned.js'
-import { visitOpenPage } from '../changes/checkout-gateway.js'
+import { visitPageFirst } from '../changes/checkout-gateway.js'
 import { lockHeldMoney } from '../charges/orders/held-money.js'
 import type { Engine } from '../engine/engine.js'
 import { findRow } from '../input/get-row.js'
@@ -35,11 +35,9 @@ function pendingHolders(db: Sql, { customerId, items }: Wanted) {
 
 /** The gateway closes each, or says that it was paid. A repeat leaves its own order's page alone. */
 export async function closePagesInTheWay(engine: Engine, wanted: Wanted): Promise<void> {
-  const holders = engine.isTryOut ? [] : await pendingHolders(engine.db.sql, wanted)
+  const holders = await pendingHolders(engine.db.sql, wanted)
   if (holders.length === 0 || (wanted.id && (await findRow(engine.db.sql, 'orders', wanted.id)))) return
-  // Closing one is not the change that the caller's hooks wait for.
-  const plain = { ...engine, beforeCommit: undefined }
-  for (const { id, carrier_id } of holders) await visitOpenPage(plain, carrier_id ?? id, 'cancel')
+  for (const { id, carrier_id } of holders) await visitPageFirst(engine, carrier_id ?? id, 'cancel')
 }
 
 /** Call it before anything is added. If the new order is then refused, the old ones stay. */

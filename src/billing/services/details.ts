@@ -6,7 +6,7 @@ import type { Language } from '../../language/language.js'
 import { LABELS } from '../../ports/provisioner.js'
 import type { Engine } from '../engine/engine.js'
 import { getRow } from '../input/get-row.js'
-import { naming } from './sharing.js'
+import { allOnService } from './sharing.js'
 
 export const serviceDetailsSchema = z.object({
   /** The service should run, and its panel has confirmed that it does. */
@@ -22,7 +22,7 @@ export async function isReady(db: Sql, row: SubscriptionRow): Promise<boolean> {
   if (!row.provisioner || row.service_role === 'detached') return true
   if (row.service_role !== 'silent') return row.applied_state === 'running'
   const { rows } = await sql`
-    select from ${naming(sql`${row.provisioner}`, sql`${row.service_id}`)}
+    select from ${allOnService(sql`${row.provisioner}`, sql`${row.service_id}`)}
     where other.service_role = 'speaking' and other.desired_state = 'running' and other.applied_state = 'running'`.execute(
     db,
   )

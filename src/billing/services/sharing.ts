@@ -14,13 +14,13 @@ type Service = Pick<SubscriptionRow, 'provisioner' | 'service_id'>
 export const serviceKey = ({ provisioner, service_id }: Service) => JSON.stringify([provisioner, service_id])
 
 /** For a `from` clause: as `other`, every subscription that names this service. `remote_ids` is the index for it. */
-export function naming(provisioner: RawBuilder<unknown>, serviceId: RawBuilder<unknown>): RawBuilder<unknown> {
+export function allOnService(provisioner: RawBuilder<unknown>, serviceId: RawBuilder<unknown>): RawBuilder<unknown> {
   return sql`remote_ids join subscriptions other on other.id = remote_ids.subscription_id
     and remote_id = ${serviceId} collate "C" and other.service_id = ${serviceId} and other.provisioner = ${provisioner}`
 }
 
 /** As `other`, the rest of those that name the service of the enclosing query's `subscriptions` row. */
-export const OTHERS_ON_SERVICE = sql`${naming(sql`subscriptions.provisioner`, sql`subscriptions.service_id`)}
+export const OTHERS_ON_SERVICE = sql`${allOnService(sql`subscriptions.provisioner`, sql`subscriptions.service_id`)}
   and other.id <> subscriptions.id and other.service_role is distinct from 'detached'`
 
 /** Another subscription has not ended, and still wants the service. */
@@ -36,7 +36,7 @@ export async function findSharers(db: Sql, services: Service[]): Promise<Map<str
         ${named.map((it) => it.provisioner)}::text[], ${named.map((it) => it.service_id)}::text[]) given (provisioner, service_id)
     ) service, lateral (
       select array_agg(other.id order by other.id) as ids
-      from ${naming(sql`service.provisioner`, sql`service.service_id`)}) found
+      from ${allOnService(sql`service.provisioner`, sql`service.service_id`)}) found
     where ids is not null`.execute(db)
   return new Map(rows.map((row) => [serviceKey(row), row.ids]))
 }

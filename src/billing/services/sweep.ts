@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import { isReached } from '../../calc/time.js'
+import { isReached, utcDay } from '../../calc/time.js'
 import type { Transaction } from '../../db/transaction.js'
 import type { Engine } from '../engine/engine.js'
 import { BATCH_SIZE } from '../engine/limits.js'
@@ -44,7 +44,7 @@ async function allowance(engine: Engine, tx: Transaction, wanted: number): Promi
   if (cap === null) return wanted
   const { count } = await tx.sql
     .insertInto('suspension_counts')
-    .values({ day: tx.now.toISOString().slice(0, 10), count: wanted })
+    .values({ day: utcDay(tx.now), count: wanted })
     .onConflict((conflict) => conflict.column('day').doUpdateSet({ count: sql`suspension_counts.count + ${wanted}` }))
     .returning('count')
     .executeTakeFirstOrThrow()

@@ -40,9 +40,15 @@ export interface PeriodQuote extends Quote {
   closes: PeriodTest
 }
 
-export function gatewayAmounts({ engine, row }: Locked, isCharged = row.collection === 'automatic'): GatewayAmounts {
-  const gateway = isCharged ? engine.connectors.get(row.connector ?? '')?.adapter : undefined
+/** What a connector takes in the subscription's currency. With none, any amount will do. */
+export function amountsAt({ engine, row }: Locked, connector: string | null): GatewayAmounts {
+  const gateway = engine.connectors.get(connector ?? '')?.adapter
   return { minimum: gateway?.minimumAmount?.(row.currency) ?? 0, step: gateway?.amountStep?.(row.currency) ?? 1 }
+}
+
+/** What its invoices can be collected in. */
+export function gatewayAmounts(locked: Locked): GatewayAmounts {
+  return amountsAt(locked, locked.row.collection === 'automatic' ? locked.row.connector : null)
 }
 
 export function quote(locked: Locked, lines: readonly PricedLine[], pricing: Pricing): Quote {

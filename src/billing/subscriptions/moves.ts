@@ -17,7 +17,7 @@ export const spanOf = ({ periodStart, periodEnd }: PricedLine): Period => ({
   end: new Date(periodEnd as string),
 })
 
-export const isCredit = (line: PricedLine) => line.listAmount < 0
+const isCredit = (line: PricedLine) => line.listAmount < 0
 
 export function waitingLines(moves: Moves | null): Line[] {
   return moves ? [...moves.earlier, ...(moves.present?.lines ?? [])].filter((line) => feeOf([line]) !== 0) : []

@@ -9,8 +9,9 @@ import type { NewPrice } from '../../db/rows/price-changes.js'
 import type { HeldTerms, SubscriptionRow } from '../../db/rows/subscriptions.js'
 import type { AddOn, Terms } from '../../db/rows/terms.js'
 import type { Sql } from '../../db/transaction.js'
+import { planIdsOf } from './limits.js'
 import { emitFor, type Locked, scheduleAhead } from './locked.js'
-import { planIdsOf, termsOfRow, tiersOf } from './prices.js'
+import { termsOfRow, tiersOf } from './prices.js'
 
 // An announced price waits beside the row's terms. A quote takes it in for a period that starts on its date or later, and
 // it enters the terms when that period starts. So whatever is billed for an earlier period has the old price.

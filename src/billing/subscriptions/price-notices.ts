@@ -3,9 +3,9 @@ import type { NewPrice } from '../../db/rows/price-changes.js'
 import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import { sharedBy } from '../events/emit.js'
 import { isUpgradeOffer } from '../invoices/offers.js'
+import { planIdsOf } from './limits.js'
 import { emitFor, type Locked, openInvoices, periodOf } from './locked.js'
 import { amountsOf, firstPeriodAt, newPricesOf, pricesAhead, removeNewPrices } from './new-prices.js'
-import { planIdsOf } from './prices.js'
 import { serviceName } from './service-name.js'
 
 // One event, and so one mail, tells a customer of all their subscriptions that a price change reaches. With tiers each
@@ -25,7 +25,7 @@ export function asSubscriber(locked: Locked, planId: string): SubscriptionRow {
 }
 
 /** New tiers may leave a subscription's price as it is. */
-export function isNews(price: NewPrice): boolean {
+function isNews(price: NewPrice): boolean {
   const { amount, previousAmount } = amountsOf(price)
   return amount !== previousAmount
 }

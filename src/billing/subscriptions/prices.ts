@@ -65,8 +65,6 @@ export function recurringLines(
   return lines.map((line, index) => ({ ...line, discount: shares[index] ?? 0 }))
 }
 
-export const planIdsOf = (terms: Terms) => [terms.plan_id, ...terms.add_ons.map(({ planId }) => planId)]
-
 /** In the order of `recurringLines`. */
 export function namesOf({ plan_id, add_ons }: Terms, planOf: (id: string) => PlanRow): Name[] {
   return [nameOfPlan(planOf(plan_id)), ...add_ons.map(({ planId, name }) => nameOfPlan(planOf(planId), name))]

@@ -1,6 +1,6 @@
 import { sql } from 'kysely'
 import { z } from 'zod'
-import { addMs, DAY_MS } from '../../calc/time.js'
+import { addMs, DAY_MS, utcDay } from '../../calc/time.js'
 import type { Exchange, ExchangeRateRow } from '../../db/rows/vat.js'
 import type { Sql } from '../../db/transaction.js'
 import { type Engine, transact } from '../engine/engine.js'
@@ -12,9 +12,7 @@ import { parse } from '../input/parse.js'
 /** Long enough for a tax office's monthly rates. */
 export const USABLE_DAYS = 31
 
-export const dayOf = (time: Date) => time.toISOString().slice(0, 10)
-
-export const isUsableOn = ({ date }: Exchange, time: Date) => date >= dayOf(addMs(time, -USABLE_DAYS * DAY_MS))
+export const isUsableOn = ({ date }: Exchange, time: Date) => date >= utcDay(addMs(time, -USABLE_DAYS * DAY_MS))
 
 export const exchangeRateSchema = z.object({
   currency: z.string(),
@@ -46,7 +44,7 @@ export const exchangeRateInput = z.strictObject({
 export async function setExchangeRate(engine: Engine, input: z.input<typeof exchangeRateInput>): Promise<ExchangeRate> {
   const { currency, rate, date } = parse(exchangeRateInput, input)
   return transact(engine, async (tx) => {
-    const row: ExchangeRateRow = { currency, day: date ?? dayOf(tx.now), rate, source: 'manual' }
+    const row: ExchangeRateRow = { currency, day: date ?? utcDay(tx.now), rate, source: 'manual' }
     if ((await storeRates(tx.sql, [row])) > 0) emit(tx, 'exchange_rate.set', NOBODY, { currency, date: row.day, rate })
     return exchangeRateView(row)
   })

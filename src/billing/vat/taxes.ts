@@ -1,9 +1,10 @@
+import { utcDay } from '../../calc/time.js'
 import { currencyOf } from '../../calc/vat/member-states.js'
 import type { CustomerRow } from '../../db/rows/catalog.js'
 import type { Transaction } from '../../db/transaction.js'
 import { inForceAt, ratesFromNow } from '../catalog/tax-rates.js'
 import type { Engine } from '../engine/engine.js'
-import { dayOf, isUsableOn, latestExchanges } from './exchange-rates.js'
+import { isUsableOn, latestExchanges } from './exchange-rates.js'
 import { loadVerdicts } from './id-checks.js'
 import { type Taxation, taxationOf, type Verdict } from './treatment.js'
 
@@ -25,7 +26,7 @@ export async function loadTaxes(
   const rates = await ratesFromNow(tx.sql)
   const verdicts = await loadVerdicts(tx.sql, customers)
   const currencies = billed.map(({ currency }) => currency)
-  const exchanges = await latestExchanges(tx.sql, currencies, currencyOf(vat.home), dayOf(tx.now))
+  const exchanges = await latestExchanges(tx.sql, currencies, currencyOf(vat.home), utcDay(tx.now))
   return (customer, currency) => {
     const taxation = taxationOf(vat, inForceAt(rates, tx.now), customer, verdict ?? verdicts.get(customer.id))
     const exchange = exchanges.get(currency)

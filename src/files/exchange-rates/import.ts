@@ -1,6 +1,7 @@
 import { type Engine, transact } from '../../billing/engine/engine.js'
-import { dayOf, rateField, storeRates } from '../../billing/vat/exchange-rates.js'
+import { rateField, storeRates } from '../../billing/vat/exchange-rates.js'
 import { isCurrency } from '../../calc/currencies.js'
+import { utcDay } from '../../calc/time.js'
 import type { ExchangeRateRow } from '../../db/rows/vat.js'
 import { DuecycleError } from '../../errors.js'
 import type { ColumnKind } from '../reading/header.js'
@@ -77,6 +78,6 @@ function ratesIn(row: Row<string>, currencies: string[]): ExchangeRateRow[] {
     const rate = /^(#?N\/A|-)$/i.test(row.text(currency) ?? '')
       ? null
       : row.read(currency, rateField, row.measure(currency))
-    return date && rate ? { currency, day: dayOf(date), rate, source: 'ecb' } : []
+    return date && rate ? { currency, day: utcDay(date), rate, source: 'ecb' } : []
   })
 }

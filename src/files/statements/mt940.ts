@@ -1,3 +1,4 @@
+import { utcDay } from '../../calc/time.js'
 import { shown } from '../reading/problems.js'
 import { readLines } from '../reading/records.js'
 import { detailsOf } from './mt940-details.js'
@@ -119,5 +120,5 @@ function movementOf({ line, lines }: Field, account: string | null, currency: st
 /** Interest and fees are dated 30 February by banks that count every month as 30 days. */
 function dayOf(line: number, year: number, monthAndDay: string): string {
   if (monthAndDay !== '0229' && monthAndDay !== '0230') return dayIn(line, `${year}${monthAndDay}`)
-  return new Date(Date.UTC(year, 2, 0)).toISOString().slice(0, 10)
+  return utcDay(Date.UTC(year, 2, 0))
 }

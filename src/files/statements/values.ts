@@ -1,5 +1,6 @@
 import { isValidIBAN } from 'ibantools'
 import { formatMoney, toMinor } from '../../calc/money.js'
+import { utcDay } from '../../calc/time.js'
 import { DuecycleError } from '../../errors.js'
 import { readTime } from '../reading/dates.js'
 import { shown } from '../reading/problems.js'
@@ -24,7 +25,7 @@ export function minorUnits(line: number, text: string | undefined, currency: str
 /** The day with which `2027-03-01T23:30:00+01:00` or `20270301233000` begins: the bank's own day. */
 export function dayIn(line: number, text: string): string {
   const written = readTime(/^\d{4}-?\d\d-?\d\d/.exec(text)?.[0] ?? '', 'dmy')
-  return written ? new Date(written.wallMs).toISOString().slice(0, 10) : malformed(line, `${shown(text)} is not a date`)
+  return written ? utcDay(written.wallMs) : malformed(line, `${shown(text)} is not a date`)
 }
 
 /** Banks fill a missing id with a word. */

@@ -1,11 +1,11 @@
 import { type RawBuilder, sql } from 'kysely'
 import { ratesInForce } from '../../billing/catalog/tax-rates.js'
 import type { Engine, VatPolicy } from '../../billing/engine/engine.js'
-import { dayOf, isUsableOn, latestExchanges, USABLE_DAYS } from '../../billing/vat/exchange-rates.js'
+import { isUsableOn, latestExchanges, USABLE_DAYS } from '../../billing/vat/exchange-rates.js'
 import { BUILT_IN_RATES } from '../../billing/vat/standard-rates.js'
 import { idStatusOf, ratesAt, type TaxedBuyer, vatIdOf } from '../../billing/vat/treatment.js'
 import { codesOfCountry } from '../../calc/places.js'
-import { addMs, DAY_MS } from '../../calc/time.js'
+import { addMs, DAY_MS, utcDay } from '../../calc/time.js'
 import { readVatId } from '../../calc/vat/ids.js'
 import { currencyOf, isMemberState, MEMBER_STATES } from '../../calc/vat/member-states.js'
 import { vatPlaceOf } from '../../calc/vat/territories.js'
@@ -140,7 +140,7 @@ async function missingExchangeRates({ home }: VatPolicy, tx: Transaction): Promi
       and buyer->'vat'->>'treatment' <> 'outside' and buyer->'vat'->'exchange' is null
     group by 1`.execute(tx.sql)
   const currencies = rows.map(({ currency }) => currency)
-  const exchanges = await latestExchanges(tx.sql, currencies, into, dayOf(tx.now))
+  const exchanges = await latestExchanges(tx.sql, currencies, into, utcDay(tx.now))
   return rows.flatMap(({ currency, count, since }): Entry[] => {
     const exchange = exchanges.get(currency)
     if (exchange && isUsableOn(exchange, tx.now)) return []

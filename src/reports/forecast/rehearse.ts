@@ -1,5 +1,5 @@
 import { billLast } from '../../billing/cycle/last-invoice.js'
-import { closeMonth } from '../../billing/cycle/monthly-usage.js'
+import { closeUsageMonth } from '../../billing/cycle/monthly-usage.js'
 import { settledPeriods } from '../../billing/cycle/renew.js'
 import { combinesInvoices, groupsIn, stepTogether } from '../../billing/cycle/together.js'
 import { followExpiry } from '../../billing/domains/expiry.js'
@@ -133,7 +133,7 @@ function isForReview(locked: Locked): boolean {
 }
 
 function rehearseMonth(locked: Locked, pricing: Pricing): InvoiceRow[] {
-  closeMonth(locked, pricing)
+  closeUsageMonth(locked, pricing)
   const invoices = locked.invoices.filter(({ kind }) => kind === 'usage').map((invoice) => ({ ...invoice }))
   assumePaid(locked)
   return invoices

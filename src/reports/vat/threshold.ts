@@ -1,10 +1,11 @@
 import { sql } from 'kysely'
 import { z } from 'zod'
 import type { Engine } from '../../billing/engine/engine.js'
-import { dayOf, latestExchanges } from '../../billing/vat/exchange-rates.js'
+import { latestExchanges } from '../../billing/vat/exchange-rates.js'
 import { requireVat } from '../../billing/vat/queries.js'
 import { convert } from '../../calc/exchange.js'
 import { formatMoney } from '../../calc/money.js'
+import { utcDay } from '../../calc/time.js'
 import { vatPlaceOf } from '../../calc/vat/territories.js'
 import type { Address } from '../../db/rows/catalog.js'
 import type { Transaction } from '../../db/transaction.js'
@@ -62,7 +63,7 @@ export async function readThreshold(tx: Transaction, home: string): Promise<Thre
     }
     return sum
   }
-  const thisYear = await sumOfYear(year, dayOf(tx.now))
+  const thisYear = await sumOfYear(year, utcDay(tx.now))
   const lastYear = await sumOfYear(year - 1, `${year - 1}-12-31`)
   const state = Math.max(thisYear, lastYear) > THRESHOLD ? 'exceeded' : thisYear >= NEAR ? 'near' : 'below'
   return { threshold: THRESHOLD, thisYear, lastYear, state, uncounted: [...uncounted].sort() }

@@ -1,6 +1,6 @@
 import { assignInput } from '../../billing/bank/decisions.js'
 import { bankTransactionQuery, bankTransactionSchema } from '../../billing/bank/queries.js'
-import { reasonInput } from '../../billing/charges/resolve.js'
+import { reasonInput } from '../../billing/input/reason.js'
 import { statementInput, statementReportSchema } from '../../files/bank-import/import.js'
 import { RESOURCES } from '../../setup/resources.js'
 import type { Route } from './route.js'

@@ -1,6 +1,6 @@
 import { checkoutInput } from '../../billing/changes/checkout.js'
 import { hostedPageSchema } from '../../billing/changes/checkout-gateway.js'
-import { reasonInput } from '../../billing/charges/resolve.js'
+import { reasonInput } from '../../billing/input/reason.js'
 import { orderInput } from '../../billing/orders/create.js'
 import { payInput } from '../../billing/orders/pay.js'
 import { orderQuery, orderSchema } from '../../billing/orders/queries.js'

@@ -1,7 +1,7 @@
 import { priceChangeInput } from '../../billing/changes/price-changes/change.js'
 import { priceChangePreviewSchema } from '../../billing/changes/price-changes/preview.js'
 import { priceChangeQuery, priceChangeSchema } from '../../billing/changes/price-changes/queries.js'
-import { reasonInput } from '../../billing/charges/resolve.js'
+import { reasonInput } from '../../billing/input/reason.js'
 import { RESOURCES as library } from '../../setup/resources.js'
 import type { Route } from './route.js'
 import { group, resource } from './route-builders.js'

@@ -1,5 +1,4 @@
+import { CALL_TIMEOUT_MS } from '../../billing/engine/limits.js'
 import type { CallOptions } from '../../ports/adapter.js'
-
-const CALL_TIMEOUT_MS = 30_000
 
 export const callOptions = (): CallOptions => ({ signal: AbortSignal.timeout(CALL_TIMEOUT_MS) })

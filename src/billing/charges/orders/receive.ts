@@ -1,6 +1,6 @@
 import type { ChargeRow, FlagReason, PaymentRow } from '../../../db/rows/money.js'
 import type { Instrument } from '../../../ports/charge-result.js'
-import { gatewayAmounts } from '../../subscriptions/bill.js'
+import { amountsAt } from '../../subscriptions/bill.js'
 import type { LockedOrder } from '../../subscriptions/pro-forma.js'
 import type { BackDating } from '../back-dating.js'
 import { receivePayment } from '../payments.js'
@@ -14,10 +14,10 @@ export async function receiveForOrder(
   payment: PaymentRow,
   { mismatch, dating }: { mismatch?: FlagReason; dating?: BackDating } = {},
 ): Promise<void> {
-  const { tx, order, row } = locked
+  const { tx, order } = locked
   const isWanted = order.status === 'pending' && payment.currency === order.currency
   const { connector } = payment
-  const gateway = connector ? gatewayAmounts({ ...locked, row: { ...row, connector } }, true) : undefined
+  const gateway = connector ? amountsAt(locked, connector) : undefined
   const debts = isWanted ? await advanceOrder(locked, { incoming: payment, gateway }) : []
   // It names no invoice that does not exist, and an order of trials alone never has one. Its carrier ties it to the order.
   if (!order.delivered_at || order.lines.length === 0) payment.invoice_id = null

@@ -1,13 +1,11 @@
 import { takeInLines } from '../../../billing/bank/intake.js'
 import { documentNumber } from '../../../billing/invoices/queries.js'
 import { inFours, paymentReference } from '../../../calc/payment-reference.js'
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../calc/time.js'
+import { DAY_MS, HOUR_MS, MINUTE_MS, utcDay } from '../../../calc/time.js'
 import type { BankLine } from '../../../db/rows/bank.js'
 import type { InvoiceDocument } from '../../../db/rows/invoices.js'
 import { Duecycle } from '../../../duecycle.js'
 import type { World } from '../world.js'
-
-const dayAt = (time: number) => new Date(time).toISOString().slice(0, 10)
 
 function textFor({ random }: World, invoice: InvoiceDocument): string {
   const { number } = invoice
@@ -25,7 +23,7 @@ function textFor({ random }: World, invoice: InvoiceDocument): string {
 /** The bank's record. Its `end_to_end_id` is the transfer's name in the diary, which says whose money it is. */
 function credit(world: World, name: string, line: Pick<BankLine, 'amount' | 'currency' | 'text'>, payer: string): void {
   const sender = { counterparty_name: payer, counterparty_account: `account of ${payer}` }
-  const days = { booked_on: dayAt(world.now), value_on: null }
+  const days = { booked_on: utcDay(world.now), value_on: null }
   const ids = { bank_id: world.setting.bank === 'with ids' ? name : null, end_to_end_id: name }
   world.diary.bankLines.push({
     source: 'camt',
@@ -43,7 +41,7 @@ function credit(world: World, name: string, line: Pick<BankLine, 'amount' | 'cur
 async function importStatement(world: World, id: string, since: number): Promise<void> {
   const { random, diary } = world
   const source = random.pick(['camt', 'camt', 'csv'])
-  const from = dayAt(since - random.pick([0, 3, 40]) * DAY_MS)
+  const from = utcDay(since - random.pick([0, 3, 40]) * DAY_MS)
   const lines = diary.bankLines.filter((line) => line.booked_on >= from).map((line) => ({ ...line, source }))
   await world.enter(id, `a ${source} statement of ${lines.length} lines is imported`, (billing) =>
     takeInLines(Duecycle.engineOf(billing), lines),

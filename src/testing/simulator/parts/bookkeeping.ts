@@ -1,10 +1,10 @@
-import { DAY_MS, HOUR_MS } from '../../../calc/time.js'
+import { DAY_MS, HOUR_MS, utcDay } from '../../../calc/time.js'
 import type { Scratch } from '../stage/scratch.js'
 import type { World } from '../world.js'
 import type { Part, Subject } from './part.js'
 import { payByTransfer, unpaidInvoice } from './payments.js'
 
-const daysAgo = ({ now, random }: World) => new Date(now - random.between(1, 40) * DAY_MS).toISOString().slice(0, 10)
+const daysAgo = ({ now, random }: World) => utcDay(now - random.between(1, 40) * DAY_MS)
 
 /** What an invoice claims is booked on it although no such money came, and reversed when somebody notices. */
 async function bookByMistake(world: World, { id }: Subject): Promise<void> {

@@ -5,7 +5,7 @@ import { type Pool, SCHEMA } from '../../../db/pool.js'
 import { openEngine } from '../../../setup/open.js'
 
 /** What the migrations fill, and a run leaves alone. */
-const KEPT_TABLES = ['installation', 'counters', 'sellers', 'migrations', 'migration_lock']
+const KEPT_TABLES = ['installation', 'counters', 'sellers', 'migrations']
 
 /** The rows of each table that has any, as JSON. */
 export type Dump = { name: string; columns: string; rows: string }[]
