@@ -20,7 +20,7 @@ export async function receiveForOrder(
   const gateway = connector ? amountsAt(locked, connector) : undefined
   const debts = isWanted ? await advanceOrder(locked, { incoming: payment, gateway }) : []
   // It names no invoice that does not exist, and an order of trials alone never has one. Its carrier ties it to the order.
-  if (!order.delivered_at || order.lines.length === 0) payment.invoice_id = null
+  if (!order.delivered_at || order.items.every(({ trialDays }) => trialDays > 0)) payment.invoice_id = null
   receivePayment(tx, payment, debts, mismatch ?? (isWanted && !order.delivered_at ? 'order' : undefined), dating)
 }
 
