@@ -17,9 +17,9 @@ import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import type { Discount } from '../../db/rows/terms.js'
 import type { Sql } from '../../db/transaction.js'
 import { notFound } from '../../errors.js'
-import { type SubscriptionRecord, subscriptionRecord } from '../import/record.js'
 import { asOnePeriod, withDifferences } from './moves.js'
 import { loadMethods } from './payment-methods.js'
+import { type SubscriptionRecord, subscriptionRecord } from './record.js'
 
 /**
  * Subscriptions as `import` reads them. An unpaid period is invoiced afresh there, so each is written as it stood

@@ -1,10 +1,10 @@
 import { type Domain, listDomains } from '../../billing/domains/domains.js'
 import { anyOf } from '../../db/any-of.js'
 import { DOMAIN_COLUMNS, type DomainColumn } from '../import/columns.js'
-import type { SubscriptionRecord } from '../import/record.js'
 import { carriedRecords } from './carried.js'
 import type { Exportable } from './exportable.js'
 import type { Cell } from './formats.js'
+import type { SubscriptionRecord } from './record.js'
 
 const header = Object.keys(DOMAIN_COLUMNS) as DomainColumn[]
 

@@ -70,7 +70,6 @@ async function readInto({ byId, byEmail }: CustomersExport, path: string, { enco
       'It has no "Card ID", "Email" or address. Export the customers with all columns',
     )
   }
-  const width = Math.max(...table.header.places.values()) + 1
   const problems = new Problems()
   for await (const rows of table.batches()) {
     for (const row of rows) {
@@ -78,7 +77,7 @@ async function readInto({ byId, byEmail }: CustomersExport, path: string, { enco
       problems.add(...row.problems)
       if (!id || !row.ok) continue
       const customer = { id, card, ...readDetails(row) }
-      if (row.cells.length < width)
+      if (row.cells.length < table.width)
         customer.caveats.push(`row ${row.number} of the customers file lacks its last cells`)
       const email = customer.email?.toLowerCase()
       if (email) byEmail.set(email, byEmail.has(email) && byEmail.get(email)?.id !== id ? null : customer)

@@ -43,8 +43,7 @@ export async function loadFile<C extends string, Counts extends Pick<LoadReport,
   { dryRun, maxProblems, onProgress }: LoadOptions,
   start: (tx: Transaction, findings: Findings) => Promise<Loader<C, Counts>>,
 ): Promise<LoadReport & Counts> {
-  const { header, ignoredColumns } = table
-  const width = Math.max(...header.places.values()) + 1
+  const { width, ignoredColumns } = table
   try {
     return await transactWithStanding(engine, async (tx) => {
       await prepare(tx)

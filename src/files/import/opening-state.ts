@@ -2,10 +2,10 @@ import { trialReminderTime } from '../../billing/subscriptions/first-period.js'
 import { totalLimits } from '../../billing/subscriptions/limits.js'
 import type { addSubscription } from '../../billing/subscriptions/new-row.js'
 import { feeOf, recurringLines } from '../../billing/subscriptions/prices.js'
+import { beginsBillingDay } from '../../calc/periods.js'
 import { addMs, earliest, SECOND_MS } from '../../calc/time.js'
 import type { Hold, OffSpan } from '../../db/rows/subscriptions.js'
 import type { Discount, Terms } from '../../db/rows/terms.js'
-import { billingDayOf } from './billing-day.js'
 import type { Subscriber } from './formats/format.js'
 
 function holdsOf({ holds = [], state }: Subscriber, now: Date): Hold[] {
@@ -35,6 +35,11 @@ function offSpansOf({ state }: Subscriber, holds: Hold[], now: Date): readonly O
   const closed = off_spans.filter(({ until }) => until !== null)
   if (holds.length === 0) return closed
   return closed.length < off_spans.length ? off_spans : [...closed, ...offSince(holds, state.next_billing_at, now)]
+}
+
+/** An import moves no date. One that already falls on the customer's day stays on it through a change of interval. */
+function billingDayOf({ customer: { billingDay }, state }: Subscriber): number | null {
+  return billingDay && beginsBillingDay(state.anchor, billingDay, state.time_zone) ? billingDay : null
 }
 
 /** What the database adds to a row of the file. */

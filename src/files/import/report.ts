@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { type Problem, Problems } from '../reading/problems.js'
 
 /** Each kind of warning, with the heading under which its rows are listed. */
-export const WARNINGS = {
+const WARNINGS = {
   overdue: 'Already due: the next run bills these',
   tax_differs: 'Not taxed as in the old system: check the total and the tax',
   no_instrument: 'Cannot be charged until they have an instrument',

@@ -1,4 +1,5 @@
-import { createReadStream } from 'node:fs'
+import { createReadStream, type Stats } from 'node:fs'
+import { stat } from 'node:fs/promises'
 import { createInterface } from 'node:readline'
 import { pipeline, Readable } from 'node:stream'
 import { CsvError, parse } from 'csv-parse'
@@ -9,6 +10,12 @@ export const MAX_ROW_LENGTH = 256 * 1024
 const tooLong = (where: string) =>
   new DuecycleError('limit_exceeded', `${where} is longer than the limit of ${MAX_ROW_LENGTH / 1024} KB`)
 
+export async function requirePlainFile(path: string): Promise<Stats> {
+  const file = await stat(path).catch((error) => explainReadFailure(error, ''))
+  if (file.isFile()) return file
+  throw new DuecycleError('invalid_file', `${path} is not a plain file. It is read twice, so a pipe will not do`)
+}
+
 export async function* readText(path: string, encoding: string): AsyncGenerator<string> {
   const decoder = new TextDecoder(encoding, { fatal: true })
   for await (const bytes of createReadStream(path)) yield decoder.decode(bytes, { stream: true })
@@ -16,7 +23,7 @@ export async function* readText(path: string, encoding: string): AsyncGenerator<
 }
 
 /** The text of a file that is made of lines. */
-export async function* decode(path: string, encoding: string): AsyncGenerator<string> {
+async function* decode(path: string, encoding: string): AsyncGenerator<string> {
   let lineLength = 0
   for await (const text of readText(path, encoding)) {
     // The parser's own limit counts no delimiters, so a line of nothing else would grow without end.

@@ -1,11 +1,10 @@
-import { stat } from 'node:fs/promises'
 import { z } from 'zod'
 import { parse } from '../../billing/input/parse.js'
 import { DuecycleError } from '../../errors.js'
 import { dependsOnOrder, readTime } from './dates.js'
 import { findHeader, type Header, type Layout } from './header.js'
 import { readNumber, splitUnit } from './numbers.js'
-import { explainReadFailure, MAX_ROW_LENGTH, readRecords } from './records.js'
+import { explainReadFailure, MAX_ROW_LENGTH, readRecords, requirePlainFile } from './records.js'
 import { Row, type Sheet } from './row.js'
 
 const ROWS_PER_BATCH = 500
@@ -23,6 +22,8 @@ export type FileOptions = z.input<typeof fileOptions> & { signal?: AbortSignal }
 export interface Table<C extends string> {
   header: Header<C>
   rowCount: number
+  /** A row with fewer cells ends before the last column that is read. */
+  width: number
   /** Headings that the layout has no use for. */
   ignoredColumns: string[]
   /** Streams the rows below the header, without the empty ones. Each call reads the file again. */
@@ -39,11 +40,8 @@ export async function openTable<C extends string>(
   options: FileOptions = {},
 ): Promise<Table<C>> {
   const { encoding, map, decimal, dateOrder } = parse(fileOptions, options)
-  const explain = (error: unknown) => explainReadFailure(error, encoding)
-  if (!(await stat(path).catch(explain)).isFile()) {
-    throw new DuecycleError('invalid_file', `${path} is not a plain file. It is read twice, so a pipe will not do`)
-  }
-  const header = await findHeader(path, layout, { encoding, map }).catch(explain)
+  await requirePlainFile(path)
+  const header = await findHeader(path, layout, { encoding, map }).catch((error) => explainReadFailure(error, encoding))
   const read = new Set(header.places.values())
   const ignored = [...header.cells.entries()].filter(
     ([place, cell]) => cell && !read.has(place) && !layout.alsoRead?.test(cell),
@@ -68,7 +66,7 @@ export async function openTable<C extends string>(
       for (const row of rows) survey(sheet, column, row.text(column) ?? '')
     }
   }
-  return { header, rowCount, ignoredColumns: ignored.map(([, cell]) => cell), batches }
+  return { header, rowCount, width: Math.max(...read) + 1, ignoredColumns: ignored.map(([, cell]) => cell), batches }
 }
 
 function note<C, V>(seen: Map<C, Set<V>>, column: C, value: V): void {

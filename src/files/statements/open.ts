@@ -1,11 +1,10 @@
 import { createReadStream } from 'node:fs'
-import { stat } from 'node:fs/promises'
 import { buffer } from 'node:stream/consumers'
 import { z } from 'zod'
 import * as field from '../../billing/input/fields.js'
 import { parse } from '../../billing/input/parse.js'
 import { DuecycleError } from '../../errors.js'
-import { explainReadFailure } from '../reading/records.js'
+import { explainReadFailure, requirePlainFile } from '../reading/records.js'
 import { fileOptions } from '../reading/table.js'
 import type { Reader, StatementFile, StatementFormat, StatementLine } from './statement.js'
 import { accountOrNull } from './values.js'
@@ -62,9 +61,7 @@ export async function openStatement(path: string, input: StatementOptions = {}):
 }
 
 async function startOf(path: string, encoding: string | undefined): Promise<string> {
-  const file = await stat(path)
-  if (!file.isFile())
-    throw new DuecycleError('invalid_file', `${path} is not a plain file, which it must be to be checked first`)
+  const file = await requirePlainFile(path)
   if (file.size > LARGEST_STATEMENT_BYTES) {
     throw new DuecycleError(
       'limit_exceeded',

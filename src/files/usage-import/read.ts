@@ -1,4 +1,3 @@
-import { stat } from 'node:fs/promises'
 import { decimal } from '../../billing/catalog/meters.js'
 import * as field from '../../billing/input/fields.js'
 import { parse } from '../../billing/input/parse.js'
@@ -7,7 +6,7 @@ import { DuecycleError } from '../../errors.js'
 import { dependsOnOrder, instantOf, readTime } from '../reading/dates.js'
 import { EXPONENT, withoutExponent } from '../reading/numbers.js'
 import { type Problem, shown } from '../reading/problems.js'
-import { explainReadFailure, readLines } from '../reading/records.js'
+import { readLines, requirePlainFile } from '../reading/records.js'
 import type { Row } from '../reading/row.js'
 import { type FileOptions, openTable } from '../reading/table.js'
 
@@ -24,7 +23,7 @@ const LAYOUT = {
 type Column = keyof typeof LAYOUT.columns
 
 export async function openCsv(path: string, options: FileOptions, timeZone: string): Promise<Entries> {
-  const { header, batches } = await openTable(path, LAYOUT, options)
+  const { header, width, batches } = await openTable(path, LAYOUT, options)
   // Overlooked, a column of times would put every event into the present period.
   const times = header.cells.find((heading) => /time|date|day|when|[\s_-]at$|^ts$/i.test(heading))
   if (times && !header.places.has('at')) {
@@ -33,7 +32,6 @@ export async function openCsv(path: string, options: FileOptions, timeZone: stri
       `The header in row ${header.row} has ${shown(times)} but no column at. Give --map ${shown(`at=${times}`)}, or remove the column to count all as used now`,
     )
   }
-  const width = Math.max(...header.places.values()) + 1
   return async function* () {
     for await (const rows of batches()) yield* rows.map((row) => entryOfRow(row, width, timeZone))
   }
@@ -66,10 +64,7 @@ export async function openJsonLines(
   { encoding = 'utf-8' }: FileOptions,
   timeZone: string,
 ): Promise<Entries> {
-  const explain = (error: unknown) => explainReadFailure(error, encoding)
-  if (!(await stat(path).catch(explain)).isFile()) {
-    throw new DuecycleError('invalid_file', `${path} is not a plain file, which it must be to be checked first`)
-  }
+  await requirePlainFile(path)
   return async function* () {
     for await (const [row, line] of readLines(path, encoding))
       if (line.trim() !== '') yield entryOfLine(row, line, timeZone)

@@ -4,7 +4,9 @@ import { limitsInput } from '../../../billing/catalog/plans.js'
 import { taxRateInput } from '../../../billing/catalog/tax-rates.js'
 import { savedInstrument } from '../../../billing/changes/payment-methods.js'
 import * as field from '../../../billing/input/fields.js'
-import { toMinor } from '../../../calc/money.js'
+import { lineSchema } from '../../../billing/invoices/queries.js'
+import { MAX_AMOUNT, toMinor } from '../../../calc/money.js'
+import type { Moves } from '../../../db/rows/moves.js'
 import { messageOf } from '../../../errors.js'
 import type { Row } from '../../reading/row.js'
 import type { GivenTerms } from './given-terms.js'
@@ -51,9 +53,32 @@ export const holds = z
   )
   .refine((all) => new Set(all.map(({ type }) => type)).size === all.length, 'names a type twice')
 
-/** The cells whose JSON has amounts. These are in major units, like every other in the file. */
+const signedAmount = z.int().min(-MAX_AMOUNT).max(MAX_AMOUNT)
+
+const movedLine = lineSchema
+  .omit({ usage: true, moved: true })
+  .extend({
+    kind: z.literal('proration'),
+    description: field.textUpTo(2000),
+    quantity: z.string().regex(/^[1-9]\d{0,6}$/, 'must be a whole number'),
+    ...{ listAmount: signedAmount, discount: signedAmount, amount: signedAmount },
+    ...{ periodStart: isoTime, periodEnd: isoTime },
+  })
+  .refine(({ periodStart, periodEnd }) => periodStart < periodEnd, 'must end after it starts')
+  // The invoice that a credit was for stays in the other database.
+  .transform((read) => ({ ...read, moved: { invoiceId: null } }))
+const lines = z.array(movedLine).max(1000)
+
+export const moves: z.ZodType<Moves> = z.strictObject({
+  present: z
+    .strictObject({ at: isoTime, end: isoTime, anchor: isoTime, seconds: z.int().min(1), billedUntil: isoTime, lines })
+    .nullable(),
+  earlier: lines,
+})
+
 export const chosenOptions = z.record(field.id, z.union([z.int().min(0), field.id]))
 
+/** The cells whose JSON has amounts. These are in major units, like every other in the file. */
 function pricedSchemas(currency: string) {
   const amount = z
     .union([z.string(), z.number()])

@@ -7,7 +7,6 @@ import { billingEmails, emailsIn } from '../../../billing/customers/billing-emai
 import * as field from '../../../billing/input/fields.js'
 import { sameTime } from '../../../calc/time.js'
 import type { Row } from '../../reading/row.js'
-import { movesCell } from '../billing-day.js'
 import { OWN_COLUMNS, type OwnColumn, type SharedColumn } from '../columns.js'
 import {
   readAdapters,
@@ -24,6 +23,7 @@ import {
   chosenOptions,
   features,
   holds,
+  moves,
   newPrices,
   offSpans,
   paymentMethods,
@@ -139,7 +139,7 @@ function readDetails(row: Row<OwnColumn>, currency: string | null, zone: string)
     grace_until: row.time('grace_until', zone),
     catch_up_until: row.time('catch_up_until', zone),
     pending_items: (currency && readJson(row, 'items', pricedIn(currency).items)) || [],
-    moves: readJson(row, 'moves', movesCell),
+    moves: readJson(row, 'moves', moves),
     new_prices: readJson(row, 'new_prices', newPrices),
     off_spans: readJson(row, 'off_spans', offSpans),
     metadata: readJson(row, 'metadata', field.metadata) ?? {},

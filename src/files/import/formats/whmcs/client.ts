@@ -1,5 +1,6 @@
 import * as field from '../../../../billing/input/fields.js'
 import { isPayPalAgreement, isPayPalSubscription } from '../../../../calc/paypal-ids.js'
+import { isMemberState } from '../../../../calc/vat/member-states.js'
 import { shown } from '../../../reading/problems.js'
 import type { Row } from '../../../reading/row.js'
 import { type CommonColumn, TAX_COLUMNS } from '../../columns.js'
@@ -37,7 +38,6 @@ export const CLIENT_COLUMNS = {
 } as const
 export type ClientColumn = keyof typeof CLIENT_COLUMNS
 
-const EU = new Set('AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK'.split(' '))
 const TAX_TYPES = { inclusive: true, exclusive: false }
 /** The customer pays these by hand. PayPal's own subscriptions have a `subscriptionid`. */
 const BY_HAND = /^(banktransfer|mailin|paypal)$/i
@@ -52,7 +52,7 @@ export function readClient<C extends string>(row: Row<C | ClientColumn>): Subscr
   const { taxId, taxStatus } = readTaxStatus(row)
   const country = address?.country ?? ''
   // WHMCS has only the one flag, which it also sets when a business abroad gives a valid VAT number.
-  const isReversed = taxId !== null && EU.has(country) && country !== row.read('home_country', field.country)
+  const isReversed = taxId !== null && isMemberState(country) && country !== row.read('home_country', field.country)
   const flagged = row.boolean('taxexempt') ? (isReversed ? 'reverse_charge' : 'exempt') : undefined
   const details = { id: row.id('userid'), name: readName(row, 'companyname', 'firstname', 'lastname'), address, taxId }
   const locale = localeOf(row.text('language') ?? '')

@@ -9,7 +9,7 @@ import type { Moves } from '../../db/rows/moves.js'
 import type { StoredMethod } from '../../db/rows/payment-methods.js'
 import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import type { Terms } from '../../db/rows/terms.js'
-import type { OwnColumn } from './columns.js'
+import type { OwnColumn } from '../import/columns.js'
 
 export type SubscriptionRecord = Record<OwnColumn, string>
 type PlanOf = (id: string) => PlanRow
