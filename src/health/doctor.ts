@@ -5,18 +5,12 @@ import { addMs, HOUR_MS, MINUTE_MS } from '../calc/time.js'
 import { canWrite } from '../db/access.js'
 import type { Transaction } from '../db/transaction.js'
 import { messageOf } from '../errors.js'
-import { checkMail } from '../messages/mail/check.js'
 import type { Adapter } from '../ports/adapter.js'
+import type { Diagnosis, Finding } from './diagnosis.js'
 import { eInvoiceWarnings } from './e-invoices.js'
+import { checkMail } from './mail.js'
 import { checkSecrets } from './secrets.js'
 import { checkVat } from './vat-diagnoses.js'
-
-interface Diagnosis {
-  subject: string
-  /** Only a problem fails the examination. */
-  verdict: 'ok' | 'warning' | 'problem'
-  detail: string
-}
 
 /** Leaves room for a cron job that runs every hour. */
 const LONGEST_RUN_GAP_MS = 2 * HOUR_MS
@@ -89,11 +83,7 @@ async function checkInstallation(engine: Engine, tx: Transaction): Promise<Diagn
   return [quarantine, { subject: 'last run', ...(await checkLastRun(engine, tx, installation.last_run_at)) }]
 }
 
-async function checkLastRun(
-  engine: Engine,
-  tx: Transaction,
-  lastRun: Date | null,
-): Promise<Omit<Diagnosis, 'subject'>> {
+async function checkLastRun(engine: Engine, tx: Transaction, lastRun: Date | null): Promise<Finding> {
   const cure = 'Start "duecycle worker", or call "duecycle run" from cron'
   const tooOld = addMs(tx.now, -LONGEST_RUN_GAP_MS)
   if (!lastRun) {

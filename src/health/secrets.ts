@@ -3,14 +3,12 @@ import { type Engine, transact } from '../billing/engine/engine.js'
 import { BATCH_SIZE } from '../billing/engine/limits.js'
 import type { Sql } from '../db/transaction.js'
 import { DuecycleError } from '../errors.js'
+import type { Finding } from './diagnosis.js'
 
 const REFRESH = 'have the provisioner send them again with "Fetch details" in the console'
 
 /** For the doctor. Null where there is nothing to keep secret. */
-export async function checkSecrets(
-  { keyring, provisioners }: Engine,
-  db: Sql,
-): Promise<{ verdict: 'ok' | 'warning' | 'problem'; detail: string } | null> {
+export async function checkSecrets({ keyring, provisioners }: Engine, db: Sql): Promise<Finding | null> {
   const { rows } = await sql<{ key_id: string | null; count: number; example: string }>`
     select secret->'sealed'->>'keyId' as key_id, count(distinct id), min(id) as example
     from service_details, jsonb_array_elements(secrets) secret group by 1 order by 1`.execute(db)

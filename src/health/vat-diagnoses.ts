@@ -7,8 +7,7 @@ import type { Transaction } from '../db/transaction.js'
 import { messageOf } from '../errors.js'
 import { describeThreshold, readThreshold } from '../reports/vat/threshold.js'
 import { builtInRatesInUse } from './attention/vat.js'
-
-type Finding = { verdict: 'ok' | 'warning' | 'problem'; detail: string }
+import type { Diagnosis, Finding } from './diagnosis.js'
 
 /** The ECB pauses for four days over Easter. */
 const FRESH_DAYS = 5
@@ -17,7 +16,7 @@ const ok = (detail: string): Finding => ({ verdict: 'ok', detail })
 const warning = (detail: string): Finding => ({ verdict: 'warning', detail })
 
 /** What `doctor` says about the `vat` option. */
-export async function checkVat(engine: Engine, isWritable: boolean): Promise<(Finding & { subject: string })[]> {
+export async function checkVat(engine: Engine, isWritable: boolean): Promise<Diagnosis[]> {
   const { vat } = engine.policy
   if (!vat) return []
   const findings: Record<string, Finding | null> = await engine.db.snapshot(async (tx) => ({

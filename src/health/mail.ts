@@ -1,17 +1,18 @@
-import { baseUrlOf } from '../../access/portal-links.js'
-import type { Engine } from '../../billing/engine/engine.js'
-import { messageOf } from '../../errors.js'
-import { mailMode } from './lanes.js'
+import { baseUrlOf } from '../access/portal-links.js'
+import type { Engine } from '../billing/engine/engine.js'
+import { messageOf } from '../errors.js'
+import { mailMode } from '../messages/mail/lanes.js'
+import type { Finding } from './diagnosis.js'
 
 /** Connects and signs in, and sends nothing. */
-export async function checkMail(engine: Engine): Promise<{ verdict: 'ok' | 'warning' | 'problem'; detail: string }> {
+export async function checkMail(engine: Engine): Promise<Finding> {
   const { enabled, smtpUrl } = engine.policy.email
   if (!enabled) return { verdict: 'ok', detail: 'Turned off' }
   if (mailMode(engine) === 'keep') return { verdict: 'ok', detail: 'Kept for viewing, as email.smtpUrl is not set' }
   if (!smtpUrl)
     return { verdict: 'warning', detail: 'email.smtpUrl is not set, so this process tells customers nothing' }
   const { host } = new URL(smtpUrl)
-  const transport = (await import('./smtp.js')).transportTo(smtpUrl)
+  const transport = (await import('../messages/mail/smtp.js')).transportTo(smtpUrl)
   try {
     await transport.verify()
   } catch (error) {
