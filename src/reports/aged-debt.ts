@@ -1,15 +1,16 @@
 import { sql } from 'kysely'
 import { z } from 'zod'
 import type { Engine } from '../billing/engine/engine.js'
+import * as field from '../billing/input/fields.js'
 import { parse } from '../billing/input/parse.js'
 import { earliest } from '../calc/time.js'
 import { entriesOn } from './books.js'
-import { month, overMonths, reportQuery } from './months.js'
+import { overMonths, reportQuery } from './months.js'
 import { money, monthRow } from './totals.js'
 
 export const agedDebtQuery = reportQuery.pick({ currency: true, timeZone: true }).extend({
   /** The debt as it stood at this month's end. Left out: as it stands now. */
-  month: month.optional(),
+  month: field.month.optional(),
   byCustomer: z.boolean().default(false),
 })
 

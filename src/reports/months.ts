@@ -13,13 +13,11 @@ import { DuecycleError } from '../errors.js'
 const DEFAULT_MONTHS = 12
 const MOST_MONTHS = 600
 
-export const month = z.string().regex(/^(19[7-9]\d|2\d{3})-(0[1-9]|1[0-2])$/, 'must be a month, such as 2027-01')
-
 export const reportQuery = z.strictObject({
   /** Left out: eleven months before `to`. */
-  from: month.optional(),
+  from: field.month.optional(),
   /** Included. Left out: the present month. */
-  to: month.optional(),
+  to: field.month.optional(),
   currency: field.currency.optional(),
   /** Where months begin and end. Left out: as at the last close of the books, or else UTC. */
   timeZone: field.timeZone.optional(),

@@ -65,7 +65,7 @@ export async function pageResult(call: PayPalCall, capture: Capture, known?: Ord
   return mayYetCome ? ChargeResult.pending(capture.id, 'PayPal has the payment, and is saving the wallet') : result
 }
 
-export async function paymentResult(call: PayPalCall, capture: Capture): Promise<ChargeResult> {
+async function paymentResult(call: PayPalCall, capture: Capture): Promise<ChargeResult> {
   return labelIn(capture)?.onPage ? pageResult(call, capture) : captureResult(capture)
 }
 

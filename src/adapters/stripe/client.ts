@@ -43,6 +43,12 @@ export class StripeRejection extends Rejection {
   }
 }
 
+/** A file may hold ids of the test mode, or of another account. */
+export function nullIfMissing(error: unknown): null {
+  if (error instanceof StripeRejection && error.status === 404) return null
+  throw error
+}
+
 /** The SDK's errors are not passed on: they hold whole responses, client secrets among them. */
 function translate(error: unknown): DuecycleError {
   if (error instanceof Stripe.errors.StripeError) {

@@ -1,6 +1,6 @@
 import type Stripe from 'stripe'
 import type { Instrument } from '../../ports/charge-result.js'
-import { idOf, type StripeCall, StripeRejection } from './client.js'
+import { idOf, nullIfMissing, type StripeCall } from './client.js'
 
 type Attempt = Stripe.Charge | Stripe.SetupAttempt | string | null
 
@@ -17,12 +17,6 @@ export function savedInstrument(
   const instrumentId = generatedDebit(latestAttempt) ?? idOf(intent.payment_method)
   const remoteCustomerId = idOf(intent.customer)
   return instrumentId && remoteCustomerId ? { instrumentId, remoteCustomerId } : undefined
-}
-
-/** A file may hold ids of the test mode, or of another account. */
-export function nullIfMissing(error: unknown): null {
-  if (error instanceof StripeRejection && error.status === 404) return null
-  throw error
 }
 
 export function chosenInstrument(customer: Stripe.Customer): string | null {

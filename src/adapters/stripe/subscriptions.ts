@@ -2,8 +2,7 @@ import Big from 'big.js'
 import type Stripe from 'stripe'
 import type { GatewayPrice, GatewaySubscription } from '../../ports/gateway-records.js'
 import { fromStripe } from './amounts.js'
-import { idOf, type StripeCall } from './client.js'
-import { nullIfMissing } from './instruments.js'
+import { idOf, nullIfMissing, type StripeCall } from './client.js'
 
 type Item = Stripe.SubscriptionItem
 

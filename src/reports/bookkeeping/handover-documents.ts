@@ -30,9 +30,10 @@ export async function findDocuments(tx: Transaction, { start, end }: Months): Pr
   )
 }
 
-/** Each form in which a document is handed over. */
-export async function documentFiles(engine: Engine, document: ListedDocument): Promise<ArchivedFile[]> {
+export async function documentFile(engine: Engine, document: ListedDocument): Promise<ArchivedFile> {
   const { id, folder } = document
-  const named = (extension: string) => `${folder}/${fileNameOf(documentNumber(document), extension)}`
-  return [{ name: named('pdf'), content: await (folder === 'invoices' ? invoicePdf : creditNotePdf)(engine, id) }]
+  return {
+    name: `${folder}/${fileNameOf(documentNumber(document), 'pdf')}`,
+    content: await (folder === 'invoices' ? invoicePdf : creditNotePdf)(engine, id),
+  }
 }

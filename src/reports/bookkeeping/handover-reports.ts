@@ -19,8 +19,7 @@ export interface ReportFile {
 }
 
 interface Report extends Omit<ReportFile, 'content'> {
-  /** Null leaves the file out. */
-  write(engine: Engine, month: OneMonth): Promise<string | null>
+  write(engine: Engine, month: OneMonth): Promise<string>
 }
 
 const asCsv =
@@ -43,9 +42,6 @@ const REPORTS: Report[] = [
 
 export async function reportFiles(engine: Engine, month: OneMonth): Promise<ReportFile[]> {
   const files: ReportFile[] = []
-  for (const { name, about, write } of REPORTS) {
-    const content = await write(engine, month)
-    if (content !== null) files.push({ name, about, content })
-  }
+  for (const { name, about, write } of REPORTS) files.push({ name, about, content: await write(engine, month) })
   return files
 }

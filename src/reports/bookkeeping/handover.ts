@@ -8,7 +8,7 @@ import { journalSpan } from '../journal.js'
 import { overMonths } from '../months.js'
 import { coverNote } from './cover-note.js'
 import { detailedJournal, HLEDGER_RULES } from './detailed-journal.js'
-import { documentFiles, findDocuments } from './handover-documents.js'
+import { documentFile, findDocuments } from './handover-documents.js'
 import { reportFiles } from './handover-reports.js'
 import { type MonthState, monthStates } from './month-states.js'
 
@@ -60,7 +60,7 @@ export async function prepareHandover(
       yield { name: 'journal.csv.rules', content: HLEDGER_RULES }
       yield* reports
       for (const [index, document] of documents.entries()) {
-        yield* await documentFiles(engine, document)
+        yield await documentFile(engine, document)
         onProgress?.(index + 1, documents.length)
       }
     }

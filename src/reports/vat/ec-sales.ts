@@ -1,6 +1,7 @@
 import { sql } from 'kysely'
 import { z } from 'zod'
 import type { Engine } from '../../billing/engine/engine.js'
+import * as field from '../../billing/input/fields.js'
 import { parse } from '../../billing/input/parse.js'
 import { isUsableOn, latestExchanges } from '../../billing/vat/exchange-rates.js'
 import { requireVat } from '../../billing/vat/queries.js'
@@ -11,7 +12,7 @@ import { currencyOf } from '../../calc/vat/member-states.js'
 import type { Buyer } from '../../db/rows/invoices.js'
 import type { Exchange } from '../../db/rows/vat.js'
 import type { Transaction } from '../../db/transaction.js'
-import { month, monthsOf, reportQuery } from '../months.js'
+import { monthsOf, reportQuery } from '../months.js'
 import { money } from '../totals.js'
 import { movements, quarterOf, quarterQuery } from './periods.js'
 import { missingRateSchema, summed } from './rows.js'
@@ -19,7 +20,7 @@ import { missingRateSchema, summed } from './rows.js'
 export const ecSalesQuery = quarterQuery
   .extend({
     /** In place of a quarter, where the list is due monthly. */
-    month: month.optional(),
+    month: field.month.optional(),
   })
   .refine(({ quarter, month }) => !(quarter && month), { path: ['month'], error: 'cannot be given with a quarter' })
 
