@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { BILLING_DAY, openDomainShop } from '../../billing/domains/domain-shop.js'
+import { openVpsShop } from '../../helpers/products.js'
 import { openShop } from '../../helpers/shop.js'
 import { deskOf } from './desk.js'
 
@@ -144,4 +145,25 @@ test('staff schedule a pause and see it in place of the renewal, and a stale for
   await shop.runAt('2027-02-01')
   expect((await stale.submit()).text).toContain('or has already begun')
   expect((await shop.get('s1')).status).toBe('paused')
+})
+
+test('an add-on for the next billing date joins a scheduled change of options', async () => {
+  const shop = await openVpsShop()
+  await shop.billing.plans.create({ id: 'ip', name: 'IP', amount: 300, currency: 'EUR', interval: 'month' })
+  const id = await shop.subscribe({ planId: 'vps-month', options: { ram: 8 } })
+  await shop.billing.subscriptions.scheduleDowngrade(id, { options: { ram: 4 } })
+  const desk = await deskOf(shop, 'support')
+  const { text } = await desk.act(`/subscriptions/${id}/add-ons`, { addOns: 'ip', when: 'later' })
+  expect(text).toContain('The change is scheduled')
+  await shop.runAfter('P1M')
+  expect((await shop.billing.subscriptions.get(id)).options.ram).toBe(4)
+  expect((await shop.invoices(id)).map(({ total }) => total)).toEqual([2200, 1700])
+})
+
+test("a subscription's next period leads to the invoice that went out ahead", async () => {
+  const shop = await openShop()
+  const id = await shop.subscribe({ invoiceAhead: 'P14D' })
+  await shop.runAfter('P20D')
+  const page = await (await deskOf(shop, 'support')).open(`/subscriptions/${id}`)
+  expect((await page.follow('Invoiced, not yet due')).text).toContain('INV-000002')
 })

@@ -1,5 +1,6 @@
 import type { Plan } from '../../../billing/catalog/plans.js'
 import { getRow } from '../../../billing/input/get-row.js'
+import { plainAddOns } from '../../../billing/products/options.js'
 import type { Subscription } from '../../../billing/subscriptions/queries.js'
 import { DuecycleError } from '../../../errors.js'
 import type { Choice } from '../../ui/forms.js'
@@ -61,8 +62,9 @@ export const { addOns: changeAddOns } = actionsOn('subscriptions', 'support', on
       if (cancelAtPeriodEnd)
         throw new DuecycleError('invalid_input', 'when: it is cancelled, and ends before then. Resume it first')
       const row = await getRow(engine.db.sql, 'subscriptions', id)
-      const { plan_id: planId, quantity, add_ons } = row.scheduled_terms ?? row
-      await billing.subscriptions.scheduleDowngrade(id, { planId, quantity, addOns: listWith(form, add_ons) })
+      const next = row.scheduled_terms ?? row
+      const kept = { planId: next.plan_id, quantity: next.quantity, options: next.options ?? undefined }
+      await billing.subscriptions.scheduleDowngrade(id, { ...kept, addOns: listWith(form, plainAddOns(next)) })
       return done({ message: 'The change is scheduled' })
     },
     refusals: {

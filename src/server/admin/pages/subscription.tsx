@@ -29,7 +29,7 @@ import { endsBeforeRenewal, Standing } from '../parts/standing.js'
 import { InvoiceTable, LATEST, listPriceOf, nextDateOf, nextEventOf } from '../parts/tables.js'
 import { eventPageOf, readTimeline, Timeline } from '../parts/timeline.js'
 import { Usage } from '../parts/usage.js'
-import { pathOf, type View, type Visit, withQuery } from '../visit.js'
+import { type View, type Visit, withQuery } from '../visit.js'
 
 const COMING_STATES = {
   open: 'Invoiced, not yet due',
@@ -133,8 +133,8 @@ function Terms({
   nextAddOns?: readonly AddOn[]
 }) {
   const { currency, timeZone, discount, cancelAtPeriodEnd, scheduledChange } = subscription
-  // It is kept in case the cancellation is taken back.
   const { comingInvoice, invoiceAhead } = subscription
+  // A cancelled one keeps its scheduled change, in case the cancellation is taken back.
   const change = !cancelAtPeriodEnd && scheduledChange
   const pause = subscription.pausedUntil
     ? { until: subscription.pausedUntil }
@@ -170,7 +170,9 @@ function Terms({
     [nextEventOf(subscription) ?? 'Next billing']: dayOf(nextDateOf(subscription)),
     'End date': subscription.status !== 'ended' && !endsBeforeRenewal(subscription) && dayOf(subscription.cancelAt),
     'Next period': comingInvoice && (
-      <a href={pathOf('invoices', comingInvoice.id)}>{COMING_STATES[comingInvoice.status]}</a>
+      <LinkTo of="invoices" id={comingInvoice.id}>
+        {COMING_STATES[comingInvoice.status]}
+      </LinkTo>
     ),
     'Invoiced ahead': invoiceAhead && `By ${words.counted(Math.round(durationMs(invoiceAhead) / DAY_MS), 'day')}`,
     'Paused until': pause && (dayOf(pause.until) ?? 'Further notice'),
