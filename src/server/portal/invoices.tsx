@@ -4,14 +4,9 @@ import type { InvoiceRow } from '../../db/rows/invoices.js'
 import { linesByService, type ServiceLines } from '../../documents/services.js'
 import type { Language } from '../../language/language.js'
 import { unpaidShares } from '../../support/portal/debts.js'
-import {
-  type Dated,
-  listCreditNotesOf,
-  listInvoicesOf,
-  type Refunded,
-  refundedOf,
-} from '../../support/portal/documents.js'
+import { type Dated, listCreditNotesOf, listInvoicesOf } from '../../support/portal/documents.js'
 import { getService } from '../../support/portal/services.js'
+import { type InvoiceWithRefunds, withRefunds } from '../../support/search/settlements.js'
 import { Badge, Card, Day, PageHeader, Table, type Tone } from '../ui/components.js'
 import { LinkButton } from '../ui/forms.js'
 import { withdrawal } from './debts.js'
@@ -24,7 +19,7 @@ import { type Screen, sliceOf, type Visit } from './visit.js'
 
 const TONES: Record<Invoice['status'], Tone> = { open: 'warn', paid: 'good', void: 'plain', uncollectible: 'warn' }
 
-function State({ of: { status, refunded, total }, language }: { of: Refunded<Invoice>; language: Language }) {
+function State({ of: { status, refunded, total }, language }: { of: InvoiceWithRefunds; language: Language }) {
   if (status === 'paid' && refunded > 0)
     return (
       <Badge>
@@ -34,12 +29,12 @@ function State({ of: { status, refunded, total }, language }: { of: Refunded<Inv
   return <Badge tone={TONES[status]}>{language.say(`portal.status.${status}`)}</Badge>
 }
 
-function purposeOf(language: Language, { lines, parts }: Dated<Refunded<Invoice>>): string {
+function purposeOf(language: Language, { lines, parts }: Dated<InvoiceWithRefunds>): string {
   const first = lines.find(({ amount }) => amount >= 0)?.description ?? ''
   return parts.length > 1 ? language.say('portal.invoices.andMore', { first, count: parts.length - 1 }) : first
 }
 
-export function InvoiceTable({ visit, invoices }: { visit: Visit; invoices: Dated<Refunded<Invoice>>[] }) {
+export function InvoiceTable({ visit, invoices }: { visit: Visit; invoices: Dated<InvoiceWithRefunds>[] }) {
   const { language } = visit
   return (
     <Table
@@ -169,7 +164,7 @@ function ServiceHeading({
 export async function invoicePage(visit: Visit, row: InvoiceRow): Promise<Screen> {
   const { engine, language } = visit
   const document = await getInvoiceDocument(engine.db.sql, row.id)
-  const invoice = { ...invoiceView(document), refunded: await refundedOf(engine, row.id) }
+  const [invoice] = (await withRefunds(engine, [invoiceView(document)])) as [InvoiceWithRefunds]
   const unpaid = await unpaidShares(engine, row.id)
   const services = await linesByService(engine.db.sql, document)
   const groups = services.map((group) => ({

@@ -3,10 +3,11 @@ import { type CreditNote, creditNoteView } from '../../billing/corrections/credi
 import type { Engine } from '../../billing/engine/engine.js'
 import { getRow } from '../../billing/input/get-row.js'
 import { matching } from '../../billing/input/paging.js'
-import { documentNumber, type Invoice, invoiceView } from '../../billing/invoices/queries.js'
+import { documentNumber, invoiceView } from '../../billing/invoices/queries.js'
 import { anyOf } from '../../db/any-of.js'
 import type { InvoiceRow, Seller } from '../../db/rows/invoices.js'
 import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
+import { type InvoiceWithRefunds, withRefunds } from '../search/settlements.js'
 import { type Listing, readListing, type Slice } from './paging.js'
 
 export async function getSeller(engine: Engine): Promise<Seller> {
@@ -18,24 +19,12 @@ export type Dated<T> = T & { timeZone: string }
 
 const timeZone = sql<string>`(select time_zone from subscriptions where id = subscription_id)`.as('time_zone')
 
-export type Refunded<T> = T & { refunded: number }
-
-/** What has gone back of an invoice. It is the refund's credit note that names it. */
-const refunded = sql<number>`(select coalesce(sum(total), 0)::bigint from credit_notes
-  where invoice_id = any(array(select id from invoices where number = invoice_documents.number))
-    and (select status from refunds where id = refund_id) = 'succeeded')`.as('refunded')
-
-export async function refundedOf(engine: Engine, invoiceId: string): Promise<number> {
-  const query = engine.db.sql.selectFrom('invoice_documents').select(refunded).where('id', '=', invoiceId)
-  return (await query.executeTakeFirstOrThrow()).refunded
-}
-
 /** The open ones, and then the newest. */
 export async function listInvoicesOf(
   engine: Engine,
   owner: { customerId: string; subscriptionId?: string },
   slice: Slice,
-): Promise<Listing<Dated<Refunded<Invoice>>>> {
+): Promise<Listing<Dated<InvoiceWithRefunds>>> {
   // The page is chosen first, so that no other invoice's parts are added up.
   const query = engine.db.sql
     .selectFrom('invoices')
@@ -49,14 +38,12 @@ export async function listInvoicesOf(
   const rows = await engine.db.sql
     .selectFrom('invoice_documents')
     .selectAll()
-    .select([timeZone, refunded])
+    .select(timeZone)
     .where(sql<boolean>`number = ${anyOf(numbers)}`)
     .execute()
   rows.sort((a, b) => numbers.indexOf(String(a.number)) - numbers.indexOf(String(b.number)))
-  return {
-    ...listing,
-    items: rows.map((row) => ({ ...invoiceView(row), timeZone: row.time_zone, refunded: row.refunded })),
-  }
+  const invoices = rows.map((row) => ({ ...invoiceView(row), timeZone: row.time_zone }))
+  return { ...listing, items: await withRefunds(engine, invoices) }
 }
 
 export async function listCreditNotesOf(

@@ -44,8 +44,12 @@ export function subscriptionsPaidBy(shares: Share[]): { subscriptionId: string }
 export type InvoiceWithRefunds = Invoice & { refunded: number; refundPending: number }
 
 /** A refund takes its amount off an invoice with a credit note. If it fails, the note stands, and a new refund has none. */
-export async function withRefunds(engine: Engine, invoices: Invoice[]): Promise<InvoiceWithRefunds[]> {
+export async function withRefunds<Row extends Invoice>(
+  engine: Engine,
+  invoices: Row[],
+): Promise<(Row & InvoiceWithRefunds)[]> {
   const credited = invoices.filter(({ amountCredited }) => amountCredited > 0).map(({ id }) => id)
+  if (credited.length === 0) return invoices.map((invoice) => ({ ...invoice, refunded: 0, refundPending: 0 }))
   const { rows } = await sql<{ invoice_id: string; status: string; amount: number }>`
     select named.id as invoice_id, sent.status, sum(note.total)::bigint as amount
     from invoices named join invoices part using (number) join credit_notes note on note.invoice_id = part.id

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { ChargeResult } from '../../../src/index.js'
 import { openGatewayShop } from '../../billing/gateways/shop.js'
 import { startStripe } from '../../stand-ins/stripe.js'
 import { ORIGIN, openPortalShop, withPortal } from './customer.js'
@@ -277,4 +278,17 @@ test('a cancellation during a debit is for the end of the period that it pays', 
   expect(await shop.get(id)).toMatchObject({ status: 'active', cancelAtPeriodEnd: true })
   await shop.runAfter('P3D')
   expect((await shop.service(id)).text).toContain('It ended on 4 Feb 2027')
+})
+
+test('an invoice reads as refunded once a second refund has made up for one that failed', async () => {
+  const shop = await openPortalShop()
+  const [{ id: paymentId, amount }] = await shop.payments(await shop.subscribe())
+  shop.gateway.refunds.onNextCall(async () => ChargeResult.pending('re_1'))
+  const { id } = await shop.billing.refunds.create({ paymentId })
+  await shop.billing.refunds.resolve(id, ChargeResult.failed({ message: 'The account is closed' }))
+  expect((await shop.portal()).text).not.toContain('Refunded')
+  await shop.billing.refunds.create({ paymentId, amount })
+  const overview = await shop.portal()
+  expect(overview.text).toContain('Refunded')
+  expect((await overview.click('INV-000001')).text).toContain('INV-000001 Refunded')
 })
