@@ -2,6 +2,8 @@ import { expect, test } from 'vitest'
 import { noteUnplaced } from '../../src/billing/inbox/unplaced.js'
 import { createClient } from '../../src/client/client.js'
 import { Duecycle } from '../../src/index.js'
+import { CATALOG_ROUTES } from '../../src/server/api/catalog-routes.js'
+import { CUSTOMER_ROUTES } from '../../src/server/api/customer-routes.js'
 import { MONEY_ROUTES } from '../../src/server/api/money-routes.js'
 import { OPERATIONS_ROUTES } from '../../src/server/api/operations-routes.js'
 import { ORDER_ROUTES } from '../../src/server/api/order-routes.js'
@@ -247,7 +249,14 @@ test('a business runs on the API alone, and every answer matches the OpenAPI doc
 
   expect(await api.get('/books/2027-01/handover?documents=false')).toMatch(/^PK.*journal\.csv/s)
 
-  const routes = [...SUBSCRIPTION_ROUTES, ...MONEY_ROUTES, ...OPERATIONS_ROUTES, ...ORDER_ROUTES]
+  const routes = [
+    ...CATALOG_ROUTES,
+    ...CUSTOMER_ROUTES,
+    ...SUBSCRIPTION_ROUTES,
+    ...MONEY_ROUTES,
+    ...OPERATIONS_ROUTES,
+    ...ORDER_ROUTES,
+  ]
   const isUnvisited = ({ operation }) => !api.answered.has(operation)
   for (const { path } of routes.filter((route) => isUnvisited(route) && /\.list$|^reports/.test(route.operation))) {
     const { data } = await api.get(path)

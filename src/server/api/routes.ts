@@ -1,4 +1,6 @@
 import { BANK_ROUTES } from './bank-routes.js'
+import { CATALOG_ROUTES } from './catalog-routes.js'
+import { CUSTOMER_ROUTES } from './customer-routes.js'
 import { MESSAGE_ROUTES } from './message-routes.js'
 import { MONEY_ROUTES } from './money-routes.js'
 import { OPERATIONS_ROUTES } from './operations-routes.js'
@@ -11,6 +13,8 @@ import { VAT_ROUTES } from './vat-routes.js'
 
 /** The handlers, the OpenAPI document and the client's table are made from this list. */
 export const ROUTES: Route[] = [
+  ...CATALOG_ROUTES,
+  ...CUSTOMER_ROUTES,
   ...SUBSCRIPTION_ROUTES,
   ...PRICE_CHANGE_ROUTES,
   ...PRODUCT_ROUTES,

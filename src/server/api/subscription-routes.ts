@@ -1,51 +1,24 @@
-import { z } from 'zod'
-import { portalLinkInput, portalLinkSchema } from '../../access/portal-links.js'
-import { couponInput, couponSchema } from '../../billing/catalog/coupons.js'
-import { planInput, planQuery, planSchema, planUpdate } from '../../billing/catalog/plans.js'
-import { taxRateInput, taxRateQuery, taxRateSchema } from '../../billing/catalog/tax-rates.js'
-import { appliedEntitlementsSchema } from '../../billing/changes/apply-entitlements.js'
 import { hostedPageInput, hostedPageSchema } from '../../billing/changes/checkout-gateway.js'
-import { customerSetupInput } from '../../billing/changes/checkout-setup.js'
 import { approvalInput, holdInput } from '../../billing/changes/holds.js'
 import { itemInput } from '../../billing/changes/items.js'
 import { cancelInput, catchUpInput } from '../../billing/changes/lifecycle.js'
 import { pauseInput, pausePreviewSchema } from '../../billing/changes/pause.js'
-import { payAllInput, payAllSchema } from '../../billing/changes/pay-all.js'
-import { paymentMethodInput } from '../../billing/changes/payment-methods.js'
 import { rescheduleInput, reschedulePreviewSchema } from '../../billing/changes/reschedule.js'
 import { subscriptionInput } from '../../billing/changes/subscribe.js'
 import { termsInput } from '../../billing/changes/terms.js'
 import { subscriptionUpdate } from '../../billing/changes/update.js'
 import { upgradeInput, upgradePreviewSchema } from '../../billing/changes/upgrade.js'
-import { balanceSchema } from '../../billing/corrections/credits.js'
-import { customerInput, customerPatch, customerQuery, customerSchema } from '../../billing/customers/customers.js'
-import { paymentMethodQuery, paymentMethodSchema } from '../../billing/customers/payment-methods.js'
 import { domainInput, domainQuery, domainSchema, domainUpdate } from '../../billing/domains/domains.js'
-import { pageQuery } from '../../billing/input/paging.js'
 import { reasonInput } from '../../billing/input/reason.js'
 import { serviceDetailsSchema } from '../../billing/services/details.js'
-import { entitlementSchema } from '../../billing/subscriptions/entitlements.js'
 import { subscriptionQuery, subscriptionSchema } from '../../billing/subscriptions/queries.js'
 import { currentUsageSchema, usageEventSchema, usageQuery } from '../../billing/usage/queries.js'
 import { usageBatchInput, usageReceiptSchema } from '../../billing/usage/record.js'
 import { RESOURCES as library } from '../../setup/resources.js'
 import { cancelPreviewSchema } from '../../support/cancellation-preview.js'
-import { customerDataSchema } from '../../support/personal-data.js'
 import type { Route } from './route.js'
 import { group, pageOf, resource } from './route-builders.js'
 
-const plans = resource('plans', '/plans', 'a plan', planSchema, library.plans.get)
-const coupons = resource('coupons', '/coupons', 'a coupon', couponSchema, library.coupons.get)
-const taxRates = resource('taxRates', '/tax-rates', 'a tax rate', taxRateSchema, library.taxRates.get)
-const customers = resource('customers', '/customers', 'a customer', customerSchema, library.customers.get)
-const methods = resource(
-  'paymentMethods',
-  '/payment-methods',
-  'a payment method',
-  paymentMethodSchema,
-  library.paymentMethods.get,
-)
-const entitlementsRoute = group('entitlements', '/customers')
 const subscriptions = resource(
   'subscriptions',
   '/subscriptions',
@@ -56,138 +29,16 @@ const subscriptions = resource(
 const usageRoute = group('usage', '')
 const domains = resource('domains', '/domains', 'a domain', domainSchema, library.domains.get)
 
-/** What is sold, and to whom. */
 export const SUBSCRIPTION_ROUTES: Route[] = [
-  ...[
-    plans.create(library.plans.create, planInput),
-    plans.list(library.plans.list, planQuery),
-    plans.get(),
-    plans.update(library.plans.update, planUpdate),
-    plans.action(
-      'previewApplyEntitlements',
-      library.plans.previewApplyEntitlements,
-      'Count the subscriptions that have other features or limits than the plan',
-      undefined,
-      { output: appliedEntitlementsSchema, reads: true, repeat: 'again' },
-    ),
-    plans.action(
-      'applyEntitlements',
-      library.plans.applyEntitlements,
-      "Give the plan's subscribers its features and limits now",
-      undefined,
-      { output: appliedEntitlementsSchema, repeat: 'again' },
-    ),
-  ],
-  ...[
-    coupons.create(library.coupons.create, couponInput),
-    coupons.list(library.coupons.list, pageQuery),
-    coupons.get(),
-    coupons.action('expire', library.coupons.expire, 'Stop new redemptions'),
-  ],
-  ...[
-    taxRates.create(library.taxRates.create, taxRateInput),
-    taxRates.list(library.taxRates.list, taxRateQuery),
-    taxRates.get(),
-    taxRates.action('archive', library.taxRates.archive, 'Stop charging a rate'),
-  ],
-
-  ...[
-    methods.create(library.paymentMethods.create, paymentMethodInput),
-    methods.list(library.paymentMethods.list, paymentMethodQuery),
-    methods.get(),
-    methods.route('delete', '/{id}', 'remove', library.paymentMethods.remove, {
-      summary: 'Remove a payment method, so that it is never charged again',
-    }),
-  ],
-  ...[
-    customers.create(library.customers.create, customerInput),
-    customers.list(library.customers.list, customerQuery),
-    customers.get(),
-    customers.update(library.customers.update, customerPatch),
-  ],
-  customers.route(
-    'get',
-    '/{id}/balances',
-    'balances',
-    async (engine, id) => ({ data: await library.customers.balances(engine, id) }),
-    {
-      summary: "Get a customer's credit in each currency",
-      output: z.object({ data: z.array(balanceSchema) }),
-    },
-  ),
-  customers.action(
-    'checkout',
-    library.customers.checkout,
-    "Open the gateway's page for paying all open invoices in one currency",
-    payAllInput,
-    { output: payAllSchema, repeat: 'again' },
-  ),
-  customers.route('get', '/{id}/data', 'exportData', library.customers.exportData, {
-    summary: 'Get all that is held on a customer',
-    output: customerDataSchema,
-  }),
-  customers.action('erase', library.customers.erase, "Erase a customer's personal data"),
-  customers.action('portalLink', library.customers.portalLink, "Make a link to a customer's portal", portalLinkInput, {
-    output: portalLinkSchema,
-    repeat: 'again',
-  }),
-  customers.action(
-    'setUpInstrument',
-    library.customers.setUpInstrument,
-    "Open the gateway's page for adding a payment method",
-    customerSetupInput,
-    { output: hostedPageSchema, repeat: 'again' },
-  ),
-  customers.action(
-    'refreshHostedPages',
-    library.customers.refreshHostedPages,
-    'Ask the gateway what became of those pages',
-    undefined,
-    { repeat: 'again' },
-  ),
-  entitlementsRoute(
-    'get',
-    '/{id}/entitlements',
-    'list',
-    (engine, customerId) => library.entitlements.list(engine, { customerId }),
-    {
-      summary: 'List the features that a customer has now',
-      output: pageOf(entitlementSchema),
-      idFrom: 'customerId',
-    },
-  ),
-  entitlementsRoute(
-    'get',
-    '/{id}/entitlements/{feature}',
-    'has',
-    async (engine, id, feature) => ({ granted: await library.entitlements.has(engine, id, feature) }),
-    {
-      summary: 'Check whether a customer has a feature now',
-      output: z.object({ granted: z.boolean() }),
-    },
-  ),
-  entitlementsRoute(
-    'get',
-    '/{id}/entitlements/limits/{key}',
-    'limit',
-    async (engine, id, key) => ({ limit: await library.entitlements.limit(engine, id, key) }),
-    {
-      summary: "Get a customer's limit: the sum over their running subscriptions, or 0",
-      output: z.object({ limit: z.int() }),
-    },
-  ),
-
   subscriptions.create(
     library.subscriptions.create,
     subscriptionInput,
     'create',
     'Subscribe, and charge the first period',
   ),
-  ...[
-    subscriptions.list(library.subscriptions.list, subscriptionQuery),
-    subscriptions.get(),
-    subscriptions.update(library.subscriptions.update, subscriptionUpdate),
-  ],
+  subscriptions.list(library.subscriptions.list, subscriptionQuery),
+  subscriptions.get(),
+  subscriptions.update(library.subscriptions.update, subscriptionUpdate),
   subscriptions.action(
     'previewUpgrade',
     library.subscriptions.previewUpgrade,
@@ -316,9 +167,7 @@ export const SUBSCRIPTION_ROUTES: Route[] = [
   }),
 
   { ...domains.create(library.domains.create, domainInput), repeat: 'again' },
-  ...[
-    domains.list(library.domains.list, domainQuery),
-    domains.get(),
-    domains.update(library.domains.update, domainUpdate),
-  ],
+  domains.list(library.domains.list, domainQuery),
+  domains.get(),
+  domains.update(library.domains.update, domainUpdate),
 ]
