@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto'
+import { randomBytes } from 'node:crypto'
 import { z } from 'zod'
 import { type Engine, transact } from '../billing/engine/engine.js'
 import { emit, NOBODY } from '../billing/events/emit.js'
@@ -8,6 +8,7 @@ import { type Page, pageQuery, readPage } from '../billing/input/paging.js'
 import { parse } from '../billing/input/parse.js'
 import { isoOrNull } from '../calc/time.js'
 import type { ApiKeyRow } from '../db/rows/access.js'
+import { digestOf } from './tokens.js'
 
 export interface ApiKey {
   id: string
@@ -28,9 +29,6 @@ function keyView({ id, name, ending, read_only, created_at, revoked_at }: ApiKey
     revokedAt: isoOrNull(revoked_at),
   }
 }
-
-/** For secrets of 256 random bits, which need no slow hash. */
-export const digestOf = (secret: string) => createHash('sha256').update(secret).digest('base64url')
 
 const keyInput = z.strictObject({ name: field.text.pipe(z.string().max(100)), readOnly: z.boolean().default(false) })
 

@@ -3,7 +3,7 @@ import { type RawBuilder, sql } from 'kysely'
 import type { Engine } from '../billing/engine/engine.js'
 import * as field from '../billing/input/fields.js'
 import { limitOf } from '../billing/subscriptions/entitlements.js'
-import { digestOf } from './api-keys.js'
+import { digestOf } from './tokens.js'
 
 interface Question {
   key: string

@@ -1,4 +1,5 @@
 import { layOut, type ReportName } from '../reports/layout.js'
+import { label } from '../server/ui/format.js'
 import { table } from './table.js'
 
 /** A report for the terminal. Columns that are empty throughout are left out. */
@@ -13,12 +14,7 @@ export function reportTable(name: ReportName, report: object[]): string {
     }),
   )
   return table(
-    columns.map(([, column]) => titleOf(column)),
+    columns.map(([, column]) => label(column)),
     cells,
   )
-}
-
-/** `opening_mrr` gives `Opening MRR`. */
-function titleOf(column: string): string {
-  return column.replaceAll('_', ' ').replace(/mrr|^./g, (start) => start.toUpperCase())
 }

@@ -6,6 +6,6 @@ export interface Site {
   engine: Engine
   /** The path that the app is mounted under, such as `/billing`. Empty at the root. */
   basePath: string
-  /** Who is calling, for limits on failed sign-ins. */
+  /** Who is calling, for the limits on each caller. */
   clientOf(context: Context): string
 }

@@ -13,7 +13,7 @@ import { DuecycleError } from '../../errors.js'
 import { findObstacles } from './obstacles.js'
 import { forgetAnswers, markBankLines, redactions } from './redactions.js'
 
-const NOBODY = {
+const ERASED = {
   // The domain is reserved, and takes no mail.
   email: 'erased@erased.invalid',
   ...{ name: null, address: null, tax_id: null, tax_status: 'taxable', buyer_reference: null, locale: null },
@@ -37,7 +37,7 @@ export function eraseCustomer(engine: Engine, id: string): Promise<Customer> {
     await forgetAnswers(tx.sql, customer)
     await markBankLines(tx, id)
     const isFirst = customer.erased_at === null
-    Object.assign(customer, NOBODY, { erased_at: customer.erased_at ?? tx.now })
+    Object.assign(customer, ERASED, { erased_at: customer.erased_at ?? tx.now })
     for (const locked of batch) letGo(locked)
     for (const domain of await withDomains(tx, batch)) retire(domain)
     await updateStandings(tx)

@@ -5,7 +5,7 @@ import { emit, NOBODY } from '../../billing/events/emit.js'
 import type { StaffRow } from '../../db/rows/staff.js'
 import type { Sql, Transaction } from '../../db/transaction.js'
 import { DuecycleError } from '../../errors.js'
-import { digestOf } from '../api-keys.js'
+import { digestOf } from '../tokens.js'
 
 const RECOVERY_CODES = 10
 /** 80 bits, which is too many to find from a fast hash. */

@@ -2,8 +2,8 @@ import { sql } from 'kysely'
 import type { Engine } from '../../billing/engine/engine.js'
 import type { Sql } from '../../db/transaction.js'
 import { DuecycleError } from '../../errors.js'
-import { digestOf } from '../api-keys.js'
 import { allowAttempt, forgetOldAttempts } from '../attempts.js'
+import { digestOf } from '../tokens.js'
 
 const WINDOW_SECONDS = 15 * 60
 const PER_ACCOUNT_AND_CALLER = 5

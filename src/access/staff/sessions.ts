@@ -1,10 +1,9 @@
-import { randomBytes } from 'node:crypto'
 import { sql } from 'kysely'
 import type { Engine } from '../../billing/engine/engine.js'
 import { storable } from '../../billing/input/parse.js'
 import type { StaffRow } from '../../db/rows/staff.js'
 import { DuecycleError } from '../../errors.js'
-import { digestOf } from '../api-keys.js'
+import { digestOf, newToken } from '../tokens.js'
 import { actorOf, changeAccount, type Staff, staffView } from './accounts.js'
 import { spendCode } from './codes.js'
 import { limitGuesses } from './guesses.js'
@@ -16,8 +15,6 @@ const CODE_WAIT_SECONDS = 10 * 60
 
 const realNow = sql<Date>`clock_timestamp()`
 const inSeconds = (seconds: number) => sql<Date>`clock_timestamp() + make_interval(secs => ${seconds})`
-
-export const newToken = () => randomBytes(32).toString('base64url')
 
 export interface Credentials {
   email: string

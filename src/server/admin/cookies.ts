@@ -1,6 +1,6 @@
 import type { Context } from 'hono'
 import { getCookie } from 'hono/cookie'
-import { setGuardedCookie } from '../ui/flash.js'
+import { setGuardedCookie } from '../ui/cookies.js'
 
 /** `sign_in` is the secret of the sign-in form's token. */
 type Name = 'session' | 'sign_in'

@@ -1,6 +1,7 @@
 import { type Context, Hono } from 'hono'
 import type { PropsWithChildren } from 'hono/jsx'
-import { findSession, finishSignIn, newToken, SESSION_SECONDS, signIn } from '../../access/staff/sessions.js'
+import { findSession, finishSignIn, SESSION_SECONDS, signIn } from '../../access/staff/sessions.js'
+import { newToken } from '../../access/tokens.js'
 import { asRefusal, statusOf } from '../problems.js'
 import type { Site } from '../site.js'
 import { assetUrl } from '../ui/assets.js'

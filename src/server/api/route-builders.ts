@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Engine } from '../../billing/engine/engine.js'
+import { dashed } from '../ui/format.js'
 import type { Route } from './route.js'
 import { named } from './schemas.js'
 
@@ -92,7 +93,6 @@ export function resource<Schema extends z.ZodType>(
 ) {
   const { route, create, list } = collection(name, path, noun, schema)
   const repeat = { read: get }
-  const kebab = (operation: string) => operation.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)
   return {
     route,
     create,
@@ -108,7 +108,7 @@ export function resource<Schema extends z.ZodType>(
       details: Omit<Details<In, Out>, 'summary' | 'input'> = {},
     ): Route => ({
       ...route<'/{id}', In, Out>('post', '/{id}', operation, handler, { summary, input, repeat, ...details }),
-      path: `${path}/{id}/${kebab(operation)}`,
+      path: `${path}/{id}/${dashed(operation)}`,
     }),
     pdf: (handler: Handler<'/{id}', undefined, 'pdf'>) =>
       route('get', '/{id}/pdf', 'pdf', handler, { summary: `Get ${noun} as a PDF`, output: 'pdf' }),

@@ -5,9 +5,8 @@ export type JsonSchema = z.core.JSONSchema.JSONSchema
 /** The schemas that the OpenAPI document spells out once, and refers to by name. */
 export const SCHEMA_NAMES = new Map<z.core.$ZodType, string>()
 
-export function named<Schema extends z.ZodType>(name: string, schema: Schema): Schema {
+export function named(name: string, schema: z.ZodType): void {
   SCHEMA_NAMES.set(schema, name)
-  return schema
 }
 
 export const referenceTo = (name: string): JsonSchema => ({ $ref: `#/components/schemas/${name}` })

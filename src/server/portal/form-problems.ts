@@ -1,7 +1,7 @@
 import type { DuecycleError } from '../../errors.js'
 import type { Language } from '../../language/language.js'
 import { Refusal } from '../../language/refusal.js'
-import { type Question, shownValue } from '../admin/actions/questions.js'
+import { type Question, shownValue } from '../ui/questions.js'
 import { refusalText } from './messages.js'
 
 /** What the library's checks say of a field, and the message that a customer gets instead. */

@@ -6,7 +6,6 @@ import type { Language } from '../../language/language.js'
 import { endangered, loadWallet, type Method, type Trouble, type Wallet } from '../../support/portal/wallet.js'
 import { Badge, Message, type Tone } from '../ui/components.js'
 import { label } from '../ui/format.js'
-import type { Look } from '../ui/forms.js'
 import { Action } from './layout.js'
 import type { Visit } from './visit.js'
 
@@ -69,13 +68,13 @@ export async function methodWarnings(visit: Visit) {
 /** Tells buttons apart where there is more than one gateway to choose from. */
 export const through = (connector: string, among: string[]) => (among.length > 1 ? label(connector) : null)
 
-export function AddButtons({ visit, look = 'primary' }: { visit: Visit; look?: Look }) {
+export function AddButtons({ visit }: { visit: Visit }) {
   const { language } = visit
   const hosts = hostingConnectors(visit.engine)
   return (
     <>
       {hosts.map((connector, index) => (
-        <Action visit={visit} path="/add-payment-method" id={connector} look={index === 0 ? look : 'plain'}>
+        <Action visit={visit} path="/add-payment-method" id={connector} look={index === 0 ? 'primary' : 'plain'}>
           {language.say('portal.method.add', { gateway: through(connector, hosts) })}
         </Action>
       ))}

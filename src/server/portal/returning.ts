@@ -2,7 +2,7 @@ import type { Context } from 'hono'
 import { getCookie } from 'hono/cookie'
 import { readPortalToken, readReturnToken } from '../../access/portal-links.js'
 import type { Engine } from '../../billing/engine/engine.js'
-import { setGuardedCookie } from '../ui/flash.js'
+import { setGuardedCookie } from '../ui/cookies.js'
 
 const COOKIE = 'duecycle_portal_link'
 

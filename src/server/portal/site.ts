@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto'
 import type { Hono, MiddlewareHandler } from 'hono'
 import type { Seller } from '../../db/rows/invoices.js'
 import { getSeller } from '../../support/portal/documents.js'
 import type { Site } from '../site.js'
-import { assetsApp } from '../ui/assets.js'
+import { assetsApp, keptForGood, versionOf } from '../ui/assets.js'
 import { securityHeaders } from '../ui/security.js'
 
 /** The path at which a customer's browser finds the server. A proxy may take it off before the request arrives. */
@@ -26,15 +25,14 @@ export function brandOf({ engine }: Site, root: string) {
   const { logo } = engine.policy
   let seller: Seller | undefined
   return {
-    // The address changes with the picture, so browsers may keep it for good.
-    logoUrl: logo && `${root}/assets/logo?v=${createHash('sha256').update(logo.bytes).digest('hex').slice(0, 12)}`,
+    logoUrl: logo && `${root}/assets/logo?v=${versionOf(logo.bytes)}`,
     get seller(): Seller {
       return seller ?? {}
     },
     mount(app: Hono): void {
       app.route('/assets', assetsApp())
       if (logo) {
-        const headers = { 'content-type': logo.type, 'cache-control': 'max-age=31536000, immutable' }
+        const headers = keptForGood(logo.type)
         app.get('/assets/logo', (context) => context.body(new Uint8Array(logo.bytes), 200, headers))
       }
       app.use(async (_, next) => {

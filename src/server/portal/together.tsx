@@ -3,6 +3,7 @@ import { documentIdOf } from '../../billing/invoices/combined.js'
 import { documentNumber } from '../../billing/invoices/queries.js'
 import { summaryOf } from '../../billing/invoices/summary.js'
 import { isComing } from '../../billing/subscriptions/locked.js'
+import { groupBy } from '../../calc/groups.js'
 import type { Language } from '../../language/language.js'
 import { combinedToPay, payableAtOnce, type Share, unpaidShares } from '../../support/portal/debts.js'
 import { Table } from '../ui/components.js'
@@ -21,11 +22,7 @@ const ROWS_SHOWN = 10
 
 type Shares = [Share, ...Share[]]
 
-function grouped(shares: Share[], keyOf: (share: Share) => string): Shares[] {
-  const groups = new Map<string, Share[]>()
-  for (const share of shares) groups.set(keyOf(share), [...(groups.get(keyOf(share)) ?? []), share])
-  return [...groups.values()] as Shares[]
-}
+const grouped = (shares: Share[], keyOf: (share: Share) => string) => [...groupBy(shares, keyOf).values()] as Shares[]
 
 /** Each combined invoice that needs its customer, once for all its services. */
 export async function combinedCallouts(visit: Visit) {

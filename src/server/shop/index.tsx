@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto'
+import { randomBytes } from 'node:crypto'
 import { type Context, Hono } from 'hono'
 import { readPortalToken } from '../../access/portal-links.js'
 import { type DuecycleError, type ErrorCode, notFound } from '../../errors.js'
@@ -9,6 +9,7 @@ import { shopCurrencies } from '../../support/shop/offers.js'
 import { brandOf, customerHeaders, publicPath } from '../portal/site.js'
 import { asRefusal, statusOf } from '../problems.js'
 import type { Site } from '../site.js'
+import { keptForGood, versionOf } from '../ui/assets.js'
 import { Message, PageHeader } from '../ui/components.js'
 import { leaveFlash, takeFlash } from '../ui/flash.js'
 import { LinkButton } from '../ui/forms.js'
@@ -26,7 +27,7 @@ export function shopApp(site: Site): Hono {
   const root = `${publicPath(site)}/shop`
   const brand = brandOf(site, root)
   const theme = themeOf(shop.color)
-  const themeUrl = `${root}/assets/theme.css?v=${createHash('sha256').update(theme).digest('hex').slice(0, 12)}`
+  const themeUrl = `${root}/assets/theme.css?v=${versionOf(theme)}`
 
   /** What the address says is kept for the pages that follow. */
   function choice(context: Context, name: 'lang' | 'currency' | 'country', fits: (value: string) => boolean) {
@@ -80,12 +81,7 @@ export function shopApp(site: Site): Hono {
   }
 
   const app = new Hono().use(customerHeaders(site))
-  app.get('/assets/theme.css', (context) =>
-    context.body(theme, 200, {
-      'content-type': 'text/css; charset=utf-8',
-      'cache-control': 'max-age=31536000, immutable',
-    }),
-  )
+  app.get('/assets/theme.css', (context) => context.body(theme, 200, keptForGood('text/css; charset=utf-8')))
   app.onError((error, context) => {
     const frame = frameOf(context)
     return show(context, frame, refusalPage(frame, asRefusal(error, engine.log)))

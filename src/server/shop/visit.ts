@@ -68,5 +68,5 @@ export function audienceOf({ account, cart, country, seller }: Visit): Audience 
 }
 
 /** Without a valid link, the portal's front page offers one by mail. */
-export const portalUrl = ({ portalRoot, account }: Frame & Partial<Pick<Visit, 'account'>>, path = '') =>
-  account ? `${portalRoot}/${account.token}${path}` : portalRoot
+export const portalUrl = ({ portalRoot, account }: Frame & Partial<Pick<Visit, 'account'>>) =>
+  account ? `${portalRoot}/${account.token}` : portalRoot

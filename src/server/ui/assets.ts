@@ -13,28 +13,32 @@ const TYPES = {
 }
 export type AssetName = keyof typeof TYPES
 
+/** For an address that changes with the content, so that browsers may keep it for good. */
+export const versionOf = (content: string | Uint8Array) =>
+  createHash('sha256').update(content).digest('hex').slice(0, 12)
+export const keptForGood = (type: string) => ({ 'content-type': type, 'cache-control': 'max-age=31536000, immutable' })
+
 const loaded = new Map<AssetName, { text: string; version: string }>()
 
 function load(name: AssetName): { text: string; version: string } {
   let asset = loaded.get(name)
   if (!asset) {
     const text = readFileSync(new URL(`../../../assets/${name}`, import.meta.url), 'utf8')
-    asset = { text, version: createHash('sha256').update(text).digest('hex').slice(0, 12) }
+    asset = { text, version: versionOf(text) }
     loaded.set(name, asset)
   }
   return asset
 }
 
-/** The address changes with the content, so browsers may keep it for good. */
 export function assetUrl(root: string, name: AssetName): string {
   return `${root}/assets/${name}?v=${load(name).version}`
 }
 
-/** The console and the portal each mount this at `/assets`, so that a proxy can publish one without the other. */
+/** Each part of the server mounts this at its own `/assets`, so that a proxy can publish one without the others. */
 export function assetsApp(): Hono {
   const app = new Hono()
   for (const name of Object.keys(TYPES) as AssetName[]) {
-    const headers = { 'content-type': `${TYPES[name]}; charset=utf-8`, 'cache-control': 'max-age=31536000, immutable' }
+    const headers = keptForGood(`${TYPES[name]}; charset=utf-8`)
     app.get(`/${name}`, (context) => context.body(load(name).text, 200, headers))
   }
   return app

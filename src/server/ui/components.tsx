@@ -5,9 +5,9 @@ import { label } from './format.js'
 export type Tone = 'good' | 'warn' | 'bad' | 'info' | 'plain'
 
 const STATES_BY_TONE = {
-  good: 'active paid settled succeeded running won delivered sent',
+  good: 'active paid settled succeeded running won sent',
   warn: 'pending paused awaiting submitted cancelling pausing shared_service no_payment_method refund_pending grace',
-  bad: 'past_due overdue failed failing redemption suspended uncollectible',
+  bad: 'past_due failed failing redemption suspended uncollectible',
   info: 'announcing scheduled trialing open starting',
 }
 const TONE_OF = new Map(

@@ -1,6 +1,7 @@
 import type { Context } from 'hono'
-import { getCookie, setCookie } from 'hono/cookie'
+import { getCookie } from 'hono/cookie'
 import type { Tone } from './components.js'
+import { setGuardedCookie } from './cookies.js'
 
 /** What an operation came to. It travels in a cookie, since an address is kept, shared and gone back to. */
 export interface Flash {
@@ -12,13 +13,6 @@ const COOKIE = 'duecycle_flash'
 const LIFE_SECONDS = 30
 /** A cookie holds 4 kB, and one character can take nine bytes of it. */
 const LONGEST_TEXT = 400
-
-/** A cookie that no script reads, for the pages under `path`. A life of 0 removes it. */
-export function setGuardedCookie(context: Context, path: string, name: string, value: string, maxAge?: number): void {
-  // Behind a proxy that ends TLS, only the form's origin tells how the browser came.
-  const secure = [context.req.url, context.req.header('origin')].some((url) => url?.startsWith('https:'))
-  setCookie(context, name, value, { path, httpOnly: true, sameSite: 'Lax', secure, maxAge })
-}
 
 /** Call it before a redirect to a page under `root`. */
 export function leaveFlash(context: Context, root: string, { tone, text }: Flash): void {

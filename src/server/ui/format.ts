@@ -1,41 +1,13 @@
-import { exponentOf } from '../../calc/currencies.js'
 import { dayEndingAt } from '../../calc/days.js'
-import { toMajor } from '../../calc/money.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../calc/time.js'
+import { ENGLISH } from '../../language/language.js'
 
-/** Making a formatter costs far more than using one. */
-function remembered<T>(make: (key: string) => T): (key: string) => T {
-  const made = new Map<string, T>()
-  return (key) => {
-    const value = made.get(key) ?? make(key)
-    made.set(key, value)
-    return value
-  }
-}
-
-const moneyFormat = remembered((currency) => {
-  const digits = exponentOf(currency)
-  const decimals = { minimumFractionDigits: digits, maximumFractionDigits: digits }
-  return new Intl.NumberFormat('en', { style: 'currency', currency, ...decimals })
-})
-const dayFormat = remembered((timeZone) => new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeZone }))
-const hourFormat = remembered((timeZone) => new Intl.DateTimeFormat('en-GB', { timeStyle: 'short', timeZone }))
 const relativeFormat = new Intl.RelativeTimeFormat('en')
 
-/** `123450, 'EUR'` gives `€1,234.50`. */
-export function money(amount: number, currency: string): string {
-  return moneyFormat(currency).format(toMajor(amount, currency) as `${number}`)
-}
-
-/** `31 Jan 2027`. British English gives September alone a fourth letter. */
-export function day(time: string | Date, timeZone = 'UTC'): string {
-  return dayFormat(timeZone).format(new Date(time)).replace('Sept', 'Sep')
-}
-
-/** `31 Jan 2027, 14:05 UTC` */
-export function moment(time: string | Date, timeZone = 'UTC'): string {
-  return `${day(time, timeZone)}, ${hourFormat(timeZone).format(new Date(time))} ${timeZone}`
-}
+// The console is in English, and passes these around as a `Wording`.
+export const money = ENGLISH.money.bind(ENGLISH)
+export const day = ENGLISH.day.bind(ENGLISH)
+export const moment = ENGLISH.moment.bind(ENGLISH)
 
 /** `the end of 31 Jan 2027` if a day ends then in the zone, and else the moment. */
 export function deadline(time: string | Date, timeZone = 'UTC'): string {
@@ -70,3 +42,6 @@ export function languageName(locale: string): string {
 export function label(name: string): string {
   return name.replaceAll('_', ' ').replace(/mrr|^./g, (start) => start.toUpperCase())
 }
+
+/** `addItem` gives `add-item`, for a path. */
+export const dashed = (name: string) => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)

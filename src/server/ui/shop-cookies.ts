@@ -1,7 +1,7 @@
 import type { Context } from 'hono'
 import { getCookie } from 'hono/cookie'
 import { CART_LIFE_MS } from '../../support/shop/carts.js'
-import { setGuardedCookie } from './flash.js'
+import { setGuardedCookie } from './cookies.js'
 
 /** What a browser keeps for the shop. `account` is the token of a link to the portal. */
 export type Kept = 'cart' | 'account' | 'lang' | 'currency' | 'country'

@@ -1,6 +1,6 @@
 import { sql } from 'kysely'
-import { digestOf } from '../../access/api-keys.js'
 import { allowAttempt, forgetOldAttempts } from '../../access/attempts.js'
+import { digestOf } from '../../access/tokens.js'
 import { type Engine, transact } from '../../billing/engine/engine.js'
 import { emit } from '../../billing/events/emit.js'
 import * as field from '../../billing/input/fields.js'

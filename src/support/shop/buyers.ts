@@ -20,7 +20,7 @@ import { DuecycleError } from '../../errors.js'
 /** Whom prices are for: a customer, somebody who has given their details, or a visitor of whom a country is assumed. */
 export type Audience = { customer: CustomerRow } | { buyer: Buyer } | { country: string | undefined }
 
-export const DETAILS = ['email', 'name', 'line1', 'postalCode', 'city', 'region', 'country', 'taxId'] as const
+const DETAILS = ['email', 'name', 'line1', 'postalCode', 'city', 'region', 'country', 'taxId'] as const
 export type Detail = (typeof DETAILS)[number]
 /** Some countries have no postal codes. */
 export const OPTIONAL_DETAILS: readonly Detail[] = ['postalCode', 'region', 'taxId']

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { sql } from 'kysely'
-import { digestOf } from '../../access/api-keys.js'
+import { digestOf } from '../../access/tokens.js'
 import { type Engine, transact } from '../../billing/engine/engine.js'
 import { storable } from '../../billing/input/parse.js'
 import { addMs, DAY_MS } from '../../calc/time.js'

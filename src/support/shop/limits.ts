@@ -1,6 +1,6 @@
 import { isIPv6 } from 'node:net'
-import { digestOf } from '../../access/api-keys.js'
 import { allowAttempt } from '../../access/attempts.js'
+import { digestOf } from '../../access/tokens.js'
 import type { Engine } from '../../billing/engine/engine.js'
 import { Refusal } from '../../language/refusal.js'
 

@@ -10,7 +10,7 @@ import { namesIn } from '../search/names.js'
 import { PROSPECTS } from '../timeline/prospects.js'
 import { eventContextsOf } from '../timeline/timeline.js'
 import { sentence, type Wording } from '../timeline/wording.js'
-import { beforeFirstCommit } from './actions.js'
+import { beforeFirstCommit } from './checks.js'
 import { type LaterBilling, laterBillingOf } from './later-billing.js'
 
 export interface Preview {

@@ -3,9 +3,7 @@ import type { Engine } from '../../billing/engine/engine.js'
 import * as field from '../../billing/input/fields.js'
 import { documentNumber } from '../../billing/invoices/queries.js'
 import { IS_REVERSED } from '../../billing/ledger/unreturned.js'
-import { takeAdvisoryLock } from '../../db/advisory-locks.js'
 import { anyOf } from '../../db/any-of.js'
-import type { Transaction } from '../../db/transaction.js'
 
 /** A payment that has the reference which staff are about to record. */
 export interface EarlierPayment {
@@ -56,16 +54,6 @@ export async function paymentsWithReference(
       invoiceNumbers: [...new Set(invoices.map(documentNumber))],
     }
   })
-}
-
-/** The live subscription that has this service, if any. Others who ask of the same service wait for the commit. */
-export async function ownerOfService(tx: Transaction, provisioner: string, serviceId: string) {
-  await takeAdvisoryLock(tx, `service ${provisioner} ${serviceId}`)
-  const { rows } = await sql<{ id: string; customerId: string; planId: string }>`
-    select id, customer_id as "customerId", plan_id as "planId" from remote_ids join subscriptions on id = subscription_id
-    where remote_id = ${serviceId} and service_id = remote_id and provisioner = ${provisioner} and status <> 'ended'
-    limit 1`.execute(tx.sql)
-  return rows[0]
 }
 
 /** The transfers that were taken for repeats of a payment, and wait for a person. */

@@ -11,9 +11,9 @@ import {
 import { checkPassword } from '../../../access/staff/sessions.js'
 import { getRow } from '../../../billing/input/get-row.js'
 import { DuecycleError } from '../../../errors.js'
+import { choicesOf, type Question } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { actionAt, actionsOn, type Place, shownOnce } from './action.js'
-import { choicesOf, type Question } from './questions.js'
 
 const KEYS = { name: 'API keys', page: '/keys' }
 export const STAFF = { name: 'Staff', page: '/staff' }

@@ -3,8 +3,9 @@ import type { Role } from '../../../access/staff/accounts.js'
 import type { Engine } from '../../../billing/engine/engine.js'
 import type { Duecycle } from '../../../duecycle.js'
 import type { ErrorCode } from '../../../errors.js'
+import { dashed } from '../../ui/format.js'
+import type { Answers, Question } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
-import type { Answers, Question } from './questions.js'
 
 export interface Submission {
   /** Change things only through these two: they are what previews, records and acts once. */
@@ -100,8 +101,6 @@ export const but = (text: string) => new Caveat(text)
 
 export const shownOnce = (what: string, secret: string) =>
   done({ message: `${what} It cannot be shown again.`, secret })
-
-const dashed = (name: string) => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)
 
 /** Actions at `/COLLECTION/:id/NAME`. */
 export function actionsOn<Subject, Name extends string>(

@@ -4,12 +4,11 @@ import { plainAddOns } from '../../../billing/products/options.js'
 import type { Subscription } from '../../../billing/subscriptions/queries.js'
 import { DuecycleError } from '../../../errors.js'
 import type { Choice } from '../../ui/forms.js'
-import { owedBy } from '../parts/tables.js'
-import { actionsOn, done } from './action.js'
-import { outcomeOf, paymentFor, WHEN } from './change-time.js'
-import { offeredPlans } from './offers.js'
-import type { Answers } from './questions.js'
-import { onSubscription } from './subscriptions.js'
+import type { Answers } from '../../ui/questions.js'
+import { actionsOn, type Submission } from './action.js'
+import { changeTerms, WHEN } from './change-terms.js'
+import { offeredPlans } from './choices.js'
+import { isRunning, loadSubscription } from './subscriptions.js'
 
 const SHARED_TERMS = ['currency', 'interval', 'intervalCount', 'taxInclusive'] as const
 
@@ -30,10 +29,19 @@ function listWith(form: Answers, addOns: readonly { planId: string; quantity: nu
   return Array.from(all, ([planId, quantity]) => ({ planId, quantity })).filter((addOn) => addOn.quantity > 0)
 }
 
-export const { addOns: changeAddOns } = actionsOn('subscriptions', 'support', onSubscription.changePlan.load, {
+/** A schedule takes the place of the one before it, so it has to repeat that one's terms. */
+async function termsIn({ id, addOns }: Subscription, { engine, form }: Submission) {
+  if (form.text('when') !== 'later') return { addOns: listWith(form, addOns) }
+  const row = await getRow(engine.db.sql, 'subscriptions', id)
+  const next = row.scheduled_terms ?? row
+  const { plan_id: planId, quantity, options } = next
+  return { planId, quantity, options: options ?? undefined, addOns: listWith(form, plainAddOns(next)) }
+}
+
+export const { addOns: changeAddOns } = actionsOn('subscriptions', 'support', loadSubscription, {
   addOns: {
     title: 'Change add-ons',
-    offered: ({ status }) => status === 'active' || status === 'trialing',
+    offered: isRunning,
     about: ({ scheduledChange }) =>
       'An add-on is a plan with the same currency, interval and tax. A change now is prorated.' +
       (scheduledChange
@@ -52,21 +60,8 @@ export const { addOns: changeAddOns } = actionsOn('subscriptions', 'support', on
         WHEN,
       ]
     },
-    async act({ id, addOns, cancelAtPeriodEnd }, { billing, engine, form, at }) {
-      if (form.text('when') !== 'later') {
-        const when = form.text('when')
-        const change = { addOns: listWith(form, addOns), prorationAt: at }
-        const changed = await billing.subscriptions.upgrade(id, { ...change, payment: paymentFor(when) })
-        return done(outcomeOf(when, changed, owedBy(changed).length > 0, 'The add-ons are changed'))
-      }
-      if (cancelAtPeriodEnd)
-        throw new DuecycleError('invalid_input', 'when: it is cancelled, and ends before then. Resume it first')
-      const row = await getRow(engine.db.sql, 'subscriptions', id)
-      const next = row.scheduled_terms ?? row
-      const kept = { planId: next.plan_id, quantity: next.quantity, options: next.options ?? undefined }
-      await billing.subscriptions.scheduleDowngrade(id, { ...kept, addOns: listWith(form, plainAddOns(next)) })
-      return done({ message: 'The change is scheduled' })
-    },
+    act: async (subscription, submission) =>
+      changeTerms(subscription, await termsIn(subscription, submission), submission, 'The add-ons are changed'),
     refusals: {
       plan_unchanged: 'The subscription already has that quantity of the add-on. To undo a scheduled change, drop it',
     },

@@ -1,7 +1,7 @@
 import type { Engine } from '../../../billing/engine/engine.js'
 import { namesIn } from '../../../support/search/names.js'
 import type { Choice } from '../../ui/forms.js'
-import type { Answers, Question } from './questions.js'
+import type { Answers, Question } from '../../ui/questions.js'
 
 /** Lets staff narrow a correction to one of the services that share an invoice or a payment. `whole` names all of them. */
 export async function askService(

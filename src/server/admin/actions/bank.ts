@@ -4,9 +4,9 @@ import { namesIn } from '../../../support/search/names.js'
 import { search } from '../../../support/search/search.js'
 import { day, money } from '../../ui/format.js'
 import type { Choice } from '../../ui/forms.js'
+import { REASON } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { actionsOn, type Place, type Submission } from './action.js'
-import { REASON } from './questions.js'
 
 export type Suggestion = BankTransaction['suggestions'][number]
 

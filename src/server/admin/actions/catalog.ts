@@ -8,9 +8,9 @@ import { INTERVALS } from '../../../calc/periods.js'
 import { DuecycleError } from '../../../errors.js'
 import { limitsInWords } from '../../../support/timeline/wording.js'
 import { counted } from '../../ui/format.js'
+import { type Answers, choicesOf, type Question } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { actionAt, actionsOn, done, type Place } from './action.js'
-import { type Answers, choicesOf, type Question } from './questions.js'
 
 export const PLANS = { name: 'Plans', page: '/plans' }
 const COUPONS = { name: 'Coupons', page: '/coupons' }

@@ -3,7 +3,7 @@ import { parse } from '../../../billing/input/parse.js'
 import { addDuration, durationMs } from '../../../calc/time.js'
 import { DuecycleError } from '../../../errors.js'
 import { advance } from '../../../setup/clock.js'
-import { noteAction } from '../../../support/staff/actions.js'
+import { noteAction } from '../../../support/staff/activity.js'
 import { counted, moment } from '../../ui/format.js'
 import { actionAt, done } from './action.js'
 

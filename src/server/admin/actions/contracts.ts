@@ -1,10 +1,11 @@
 import { Duecycle } from '../../../duecycle.js'
 import { day } from '../../ui/format.js'
+import { type Answers, type Question, REASON } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { actionsOn } from './action.js'
+import { panelChoices } from './choices.js'
 import { withOwnService } from './own-service.js'
-import { type Answers, choicesOf, type Question, REASON } from './questions.js'
-import { onSubscription } from './subscriptions.js'
+import { isLive, loadSubscription } from './subscriptions.js'
 
 const dateQuestion = (name: string, label: string, hint: string): Question => ({ name, label, type: 'date', hint })
 
@@ -28,10 +29,10 @@ export async function contractIn(form: Answers, { billing }: Pick<Visit, 'billin
   }
 }
 
-export const onContract = actionsOn('subscriptions', 'support', onSubscription.cancel.load, {
+export const onContract = actionsOn('subscriptions', 'support', loadSubscription, {
   endDate: {
     title: 'Set end date',
-    offered: onSubscription.cancel.offered,
+    offered: isLive,
     about: () => 'It runs until then. A last period that is cut short is prorated, and what is owed stays owed.',
     previewed: true,
     ask({ cancelAt, timeZone }) {
@@ -68,16 +69,15 @@ export const onContract = actionsOn('subscriptions', 'support', onSubscription.c
   },
   relink: {
     title: 'Change panel or service id',
-    offered: onSubscription.cancel.offered,
+    offered: isLive,
     about: () =>
       'From now on this subscription switches the service that you name on and off. The former one is left as it is: remove it at its panel yourself.',
     previewed: true,
     dangerous: true,
     ask({ provisioner, serviceId }, { engine }) {
-      const panels = choicesOf(new Set([...engine.provisioners.keys(), ...(provisioner ? [provisioner] : [])]))
       const hint = 'Its id at that panel. Left blank with another panel: that creates a service.'
       return [
-        { name: 'provisioner', label: 'Panel', choices: [['', 'None'], ...panels], value: provisioner },
+        { name: 'provisioner', label: 'Panel', choices: panelChoices(engine, provisioner), value: provisioner },
         { name: 'serviceId', label: 'Service id', value: serviceId, hint },
       ]
     },

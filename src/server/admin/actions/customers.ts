@@ -7,12 +7,13 @@ import { Duecycle } from '../../../duecycle.js'
 import { namesIn } from '../../../support/search/names.js'
 import { languageName, moment } from '../../ui/format.js'
 import type { Choice } from '../../ui/forms.js'
+import { type Answers, type Question, REASON } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionAt, actionsOn, done, type Place } from './action.js'
+import { offeredPlans, panelChoices } from './choices.js'
+import { askCollection } from './collection.js'
 import { CONTRACT_QUESTIONS, contractIn } from './contracts.js'
 import { withOwnService } from './own-service.js'
-import { type Answers, choicesOf, type Question, REASON } from './questions.js'
-import { askCollection, planChoices } from './subscriptions.js'
 import { askReference, recordTransfer } from './transfers.js'
 
 const ADDRESS = {
@@ -140,13 +141,13 @@ export const onCustomer = actionsOn('customers', 'support', loadCustomer, {
       "With no gateway it follows the customer's default. With no payment method and no trial, it waits for the customer to pay in the portal.",
     previewed: true,
     ask: async ({ id, defaultPaymentMethodId }, { billing, engine }) => [
-      { name: 'planId', label: 'Plan', choices: await planChoices(billing) },
+      { name: 'planId', label: 'Plan', choices: await offeredPlans(billing) },
       { name: 'quantity', label: 'Quantity', type: 'number', value: 1 },
       { name: 'couponId', label: 'Coupon' },
       { name: 'trialDays', label: 'Days of trial', type: 'number', hint: "Left blank: the plan's." },
       ...CONTRACT_QUESTIONS,
       ...askCollection(engine, undefined, defaultPaymentMethodId !== null),
-      { name: 'provisioner', label: 'Panel', choices: [['', 'None'], ...choicesOf(engine.provisioners.keys())] },
+      { name: 'provisioner', label: 'Panel', choices: panelChoices(engine) },
       { name: 'serviceId', label: 'Service id', hint: 'Left blank: the panel creates the service.' },
       {
         name: 'timeZone',

@@ -1,10 +1,10 @@
 import type { Dispute } from '../../../billing/corrections/disputes.js'
 import { money } from '../../ui/format.js'
+import { askAmount, REASON } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { actionsOn, type Place } from './action.js'
 import { serviceIn } from './ask-service.js'
 import { askPaidService, loadPayment } from './payments.js'
-import { askAmount, REASON } from './questions.js'
 
 export const { dispute: newDispute } = actionsOn('payments', 'support', loadPayment, {
   dispute: {

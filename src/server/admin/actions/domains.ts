@@ -2,12 +2,12 @@ import type { Domain } from '../../../billing/domains/domains.js'
 import { inOwnScript } from '../../../billing/subscriptions/service-name.js'
 import type { Duecycle } from '../../../duecycle.js'
 import { day } from '../../ui/format.js'
+import { type Answers, choicesOf, type Question } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionsOn, done, type Place } from './action.js'
-import { onCustomer } from './customers.js'
-import { offeredPlans } from './offers.js'
-import { type Answers, choicesOf, type Question } from './questions.js'
-import { askCollection } from './subscriptions.js'
+import { offeredPlans } from './choices.js'
+import { askCollection } from './collection.js'
+import { loadCustomer } from './customers.js'
 
 const EXPIRY: Question = {
   name: 'expiresAt',
@@ -43,7 +43,7 @@ async function outcomeFor({ billing, now }: { billing: Duecycle; now: string }, 
   })
 }
 
-export const { addDomain } = actionsOn('customers', 'support', onCustomer.edit.load, {
+export const { addDomain } = actionsOn('customers', 'support', loadCustomer, {
   addDomain: {
     title: 'Add domain',
     about: () =>

@@ -1,5 +1,5 @@
 import { findResponse, oncePerKey } from '../../../access/idempotency.js'
-import { newToken } from '../../../access/staff/sessions.js'
+import { newToken } from '../../../access/tokens.js'
 import { hashOf } from '../../../billing/input/hash.js'
 import type { FormValues } from '../../ui/security.js'
 import { type Visit, withQuery } from '../visit.js'

@@ -1,9 +1,9 @@
 import type { PausePreview } from '../../../billing/changes/pause.js'
 import type { Subscription } from '../../../billing/subscriptions/queries.js'
 import { counted, day, money } from '../../ui/format.js'
+import type { Answers } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import type { Submission } from './action.js'
-import type { Answers } from './questions.js'
 
 /** A pause and its preview, from one reading of the form. */
 export function pausing(at: 'now' | 'period_end') {

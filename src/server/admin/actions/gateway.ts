@@ -2,9 +2,9 @@ import type { Charge } from '../../../billing/charges/queries.js'
 import type { Refund } from '../../../billing/corrections/refunds.js'
 import { ChargeResult } from '../../../ports/charge-result.js'
 import { moment, money } from '../../ui/format.js'
+import { type Question, REASON } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { actionsOn, type Done, done, type Place } from './action.js'
-import { type Question, REASON } from './questions.js'
 
 const ATTENTION: Place = { name: 'Needs attention', page: '/attention' }
 const REMOTE_ID: Question = { name: 'remoteId', label: "The gateway's id for it", required: true }

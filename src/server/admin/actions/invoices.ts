@@ -1,13 +1,13 @@
 import { isCarrierId } from '../../../billing/input/one-off-ids.js'
 import type { Invoice } from '../../../billing/invoices/queries.js'
 import { money } from '../../ui/format.js'
+import { askAmount, REASON } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionsOn, done, type Place } from './action.js'
 import { askService, serviceIn } from './ask-service.js'
-import { askAmount, REASON } from './questions.js'
 import { askReference, recordTransfer } from './transfers.js'
 
-async function load({ billing }: Visit, id: string): Promise<[Invoice, Place]> {
+export async function loadInvoice({ billing }: Visit, id: string): Promise<[Invoice, Place]> {
   const invoice = await billing.invoices.get(id)
   const { number, buyer, customerId, subscriptionId } = invoice
   const name = `Invoice ${number} of ${buyer.name ?? buyer.email}`
@@ -28,7 +28,7 @@ async function askOpenPart({ parts, currency }: Invoice, { engine }: Visit) {
   return [...(await askService(engine, 'All that is open', services)), REASON]
 }
 
-export const onInvoice = actionsOn('invoices', 'support', load, {
+export const onInvoice = actionsOn('invoices', 'support', loadInvoice, {
   recordPayment: {
     title: 'Record payment',
     offered: ({ status }) => status === 'open' || status === 'uncollectible',

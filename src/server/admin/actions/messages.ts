@@ -3,10 +3,10 @@ import { mailMode } from '../../../messages/mail/lanes.js'
 import type { Mail } from '../../../messages/mail/mail.js'
 import type { WebhookDelivery } from '../../../messages/webhooks/deliveries.js'
 import type { WebhookEndpoint } from '../../../messages/webhooks/endpoints.js'
-import { noteAction } from '../../../support/staff/actions.js'
+import { noteAction } from '../../../support/staff/activity.js'
+import type { Answers, Question } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionAt, actionsOn, done, type Place, shownOnce } from './action.js'
-import type { Answers, Question } from './questions.js'
 
 const MAIL = { name: 'Mail', page: '/mail' }
 const WEBHOOKS = { name: 'Webhooks', page: '/webhooks' }

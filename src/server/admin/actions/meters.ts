@@ -4,10 +4,10 @@ import { exponentOf } from '../../../calc/currencies.js'
 import { DuecycleError } from '../../../errors.js'
 import { money } from '../../ui/format.js'
 import type { Choice } from '../../ui/forms.js'
+import { Answers, type Question } from '../../ui/questions.js'
 import { actionAt, actionsOn, done } from './action.js'
-import { askNewPlan, newPlan, newPlanIn, onPlan, PLANS, refuseTakenPlan } from './catalog.js'
-import { Answers, type Question } from './questions.js'
-import { onSubscription } from './subscriptions.js'
+import { askNewPlan, loadPlan, newPlan, newPlanIn, PLANS, refuseTakenPlan } from './catalog.js'
+import { loadSubscription } from './subscriptions.js'
 
 const NUMBER = String.raw`\d{1,20}(?:\.\d{1,12})?`
 const TIER = new RegExp(String.raw`^(${NUMBER}|rest)\s*:\s*(${NUMBER})(?:\s*\+\s*(${NUMBER}))?$`, 'i')
@@ -156,7 +156,7 @@ export const newTieredPlan = actionAt('/new/tiered-plan', 'admin', PLANS, {
   unchanged: newPlan.unchanged,
 })
 
-export const { meter: copyWithMeter } = actionsOn('plans', 'admin', onPlan.edit.load, {
+export const { meter: copyWithMeter } = actionsOn('plans', 'admin', loadPlan, {
   meter: {
     title: 'Copy with a meter',
     about: () =>
@@ -185,7 +185,7 @@ export const { meter: copyWithMeter } = actionsOn('plans', 'admin', onPlan.edit.
   },
 })
 
-export const { usage: recordUsage } = actionsOn('subscriptions', 'support', onSubscription.changePlan.load, {
+export const { usage: recordUsage } = actionsOn('subscriptions', 'support', loadSubscription, {
   usage: {
     title: 'Record usage',
     about: () => 'It counts in the present period, and cannot be changed or deleted. A credit note corrects a mistake.',

@@ -3,11 +3,11 @@ import type { Invoice } from '../../../billing/invoices/queries.js'
 import { MAX_LINES } from '../../../billing/one-off/create.js'
 import type { Duecycle } from '../../../duecycle.js'
 import { DuecycleError } from '../../../errors.js'
+import type { Answers, Question } from '../../ui/questions.js'
 import { pathOf } from '../visit.js'
 import { actionsOn, done } from './action.js'
-import { onCustomer } from './customers.js'
-import { onInvoice } from './invoices.js'
-import type { Answers, Question } from './questions.js'
+import { loadCustomer } from './customers.js'
+import { loadInvoice } from './invoices.js'
 
 const BLANK_LINES = 4
 
@@ -52,7 +52,7 @@ async function outcomeOf(billing: Duecycle, { id, number, status }: Invoice, ver
   return done({ to, isWarning: true, message: `Invoice ${number} is open. Its charge ${result}` })
 }
 
-export const onOneOff = actionsOn('invoices', 'support', onInvoice.void.load, {
+export const onOneOff = actionsOn('invoices', 'support', loadInvoice, {
   retry: {
     title: 'Charge now',
     offered: ({ status, subscriptionId }) => status === 'open' && isCarrierId(subscriptionId),
@@ -62,7 +62,7 @@ export const onOneOff = actionsOn('invoices', 'support', onInvoice.void.load, {
   },
 })
 
-export const { invoice: newInvoice } = actionsOn('customers', 'support', onCustomer.subscribe.load, {
+export const { invoice: newInvoice } = actionsOn('customers', 'support', loadCustomer, {
   invoice: {
     title: 'Create invoice',
     about: () => 'For work or goods that belong to no subscription. Left unpaid, it is chased and suspends nothing.',

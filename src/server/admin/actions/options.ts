@@ -1,19 +1,17 @@
 import { getRow } from '../../../billing/input/get-row.js'
 import { everyOption } from '../../../billing/products/names.js'
-import { DuecycleError } from '../../../errors.js'
 import type { Choice } from '../../ui/forms.js'
-import { owedBy } from '../parts/tables.js'
-import { actionsOn, done } from './action.js'
-import { outcomeOf, paymentFor, WHEN } from './change-time.js'
-import type { Question } from './questions.js'
-import { onSubscription } from './subscriptions.js'
+import type { Question } from '../../ui/questions.js'
+import { actionsOn } from './action.js'
+import { changeTerms, WHEN } from './change-terms.js'
+import { isRunning, loadSubscription, onSubscription } from './subscriptions.js'
 
 const nameOf = (key: string) => `options.${key}`
 
-export const { options: changeOptions } = actionsOn('subscriptions', 'support', onSubscription.changePlan.load, {
+export const { options: changeOptions } = actionsOn('subscriptions', 'support', loadSubscription, {
   options: {
     title: 'Change options',
-    offered: ({ status, productId }) => productId && (status === 'active' || status === 'trialing'),
+    offered: (subscription) => subscription.productId && isRunning(subscription),
     about: () => 'A change now is prorated, and the panel is told. Empty a field to take it back to its default.',
     previewed: true,
     edits: true,
@@ -31,21 +29,14 @@ export const { options: changeOptions } = actionsOn('subscriptions', 'support', 
       })
       return [...questions, WHEN]
     },
-    async act({ id, productId, cancelAtPeriodEnd }, { billing, engine, form, at }) {
+    async act(subscription, submission) {
+      const [{ productId }, { engine, form }] = [subscription, submission]
       const all = productId ? everyOption(await getRow(engine.db.sql, 'products', productId)) : []
       const edited = all.filter(({ key }) => form.isEdited(nameOf(key)))
       const answerTo = (it: (typeof all)[number]) =>
         'min' in it ? form.number(nameOf(it.key)) : form.optional(nameOf(it.key))
       const options = Object.fromEntries(edited.map((option) => [option.key, answerTo(option) ?? null]))
-      const when = form.text('when')
-      if (when !== 'later') {
-        const changed = await billing.subscriptions.upgrade(id, { options, prorationAt: at, payment: paymentFor(when) })
-        return done(outcomeOf(when, changed, owedBy(changed).length > 0, 'The options are changed'))
-      }
-      if (cancelAtPeriodEnd)
-        throw new DuecycleError('invalid_input', 'when: it is cancelled, and ends before then. Resume it first')
-      await billing.subscriptions.scheduleDowngrade(id, { options })
-      return done({ message: 'The change is scheduled' })
+      return changeTerms(subscription, { options }, submission, 'The options are changed')
     },
     foresee: onSubscription.changePlan.foresee,
     refusals: { plan_unchanged: 'The subscription already has those options' },

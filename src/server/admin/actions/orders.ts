@@ -1,7 +1,7 @@
 import type { Order } from '../../../billing/orders/queries.js'
+import { askAmount, REASON } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionsOn, but, type Place } from './action.js'
-import { askAmount, REASON } from './questions.js'
 import { askReference, recordTransfer } from './transfers.js'
 
 async function loadOrder({ billing }: Visit, id: string): Promise<[Order, Place]> {

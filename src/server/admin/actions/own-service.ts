@@ -1,9 +1,9 @@
 import type { Engine } from '../../../billing/engine/engine.js'
 import { DuecycleError } from '../../../errors.js'
 import { namesIn } from '../../../support/search/names.js'
-import { checkedBy } from '../../../support/staff/actions.js'
-import { ownerOfService } from '../../../support/staff/repeats.js'
-import type { Answers } from './questions.js'
+import { checkedBy } from '../../../support/staff/checks.js'
+import { ownerOfService } from '../../../support/staff/service-owner.js'
+import type { Answers } from '../../ui/questions.js'
 
 /** The library lets two subscriptions share a service. From a form, that is a slip. */
 export function withOwnService(engine: Engine, form: Answers, ownId?: string): Engine {

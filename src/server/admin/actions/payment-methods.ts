@@ -6,10 +6,10 @@ import type { StoredMethod } from '../../../db/rows/payment-methods.js'
 import { loadWallet } from '../../../support/portal/wallet.js'
 import { namesIn } from '../../../support/search/names.js'
 import type { Choice } from '../../ui/forms.js'
+import { choicesOf } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionsOn, but, type Place } from './action.js'
 import { loadCustomer } from './customers.js'
-import { choicesOf } from './questions.js'
 import { loadSubscription } from './subscriptions.js'
 
 export const walletOf = ({ engine, installation }: Visit, customerId: string) =>

@@ -3,10 +3,10 @@ import { sumOf } from '../../../calc/money.js'
 import { namesIn } from '../../../support/search/names.js'
 import { subscriptionsPaidBy, withShares } from '../../../support/search/settlements.js'
 import { day, money } from '../../ui/format.js'
+import { askAmount, REASON } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionsOn, done, type Place } from './action.js'
 import { askService, serviceIn } from './ask-service.js'
-import { askAmount, REASON } from './questions.js'
 
 export async function loadPayment({ billing, engine }: Visit, id: string): Promise<[Payment, Place]> {
   const payment = await billing.payments.get(id)

@@ -1,6 +1,6 @@
 import { findObstacles } from '../../../access/erasure/obstacles.js'
 import { DuecycleError } from '../../../errors.js'
-import { noteAction } from '../../../support/staff/actions.js'
+import { noteAction } from '../../../support/staff/activity.js'
 import { savedAs } from '../../download.js'
 import type { Visit } from '../visit.js'
 import { actionsOn } from './action.js'

@@ -1,9 +1,9 @@
 import type { Preview } from '../../../support/staff/preview.js'
 import { Facts } from '../../ui/components.js'
 import { day } from '../../ui/format.js'
+import type { Question } from '../../ui/questions.js'
 import type { FormValues } from '../../ui/security.js'
 import { Lines } from '../parts/lines.js'
-import type { Question } from './questions.js'
 
 export function Given({ to: questions, answers }: { to: Question[]; answers: FormValues }) {
   const given = questions

@@ -2,12 +2,12 @@ import type { Plan } from '../../../billing/catalog/plans.js'
 import type { PriceChangePreview } from '../../../billing/changes/price-changes/preview.js'
 import type { PriceChange } from '../../../billing/changes/price-changes/queries.js'
 import { counted, day, money } from '../../ui/format.js'
+import { type Answers, REASON } from '../../ui/questions.js'
 import { priceOf, tierPricesOf } from '../parts/price.js'
 import type { Visit } from '../visit.js'
 import { actionsOn, done, type Place } from './action.js'
 import { loadPlan } from './catalog.js'
 import { askSeatTiers, seatTiersIn } from './meters.js'
-import { type Answers, REASON } from './questions.js'
 
 const PRICE_CHANGES = { name: 'Price changes', page: '/price-changes' }
 

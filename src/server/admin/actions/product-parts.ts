@@ -3,10 +3,10 @@ import { FIELD_KINDS } from '../../../billing/products/input.js'
 import type { Product } from '../../../billing/products/queries.js'
 import type { ProductField, ProductOption } from '../../../db/rows/products.js'
 import { DuecycleError, notFound } from '../../../errors.js'
+import { type Answers, askWhether, choicesOf, type Question } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { actionsOn, type Place, type Submission } from './action.js'
 import { loadProduct } from './products.js'
-import { type Answers, askWhether, choicesOf, type Question } from './questions.js'
 
 // A product's options and fields. Each form changes one, and leaves alone what a colleague did to another.
 

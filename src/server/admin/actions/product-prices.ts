@@ -1,12 +1,12 @@
 import type { Product } from '../../../billing/products/queries.js'
 import { toMajor } from '../../../calc/money.js'
 import { notFound } from '../../../errors.js'
+import type { Answers, Question } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { actionsOn, type Place } from './action.js'
 import { askNewPlan, newPlanIn, onPlan, planEditsIn, refuseTakenPlan } from './catalog.js'
-import { offeredPlans } from './offers.js'
+import { offeredPlans } from './choices.js'
 import { loadProduct } from './products.js'
-import type { Answers, Question } from './questions.js'
 
 export type Price = Product['prices'][number]
 

@@ -3,13 +3,14 @@ import { editProduct } from '../../../billing/products/edit.js'
 import type { Product } from '../../../billing/products/queries.js'
 import type { ProductTranslation } from '../../../db/rows/products.js'
 import { languageName } from '../../ui/format.js'
+import { type Answers, askWhether, type Question } from '../../ui/questions.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionAt, actionsOn, done, type Place } from './action.js'
 import { refuseTaken } from './catalog.js'
-import { type Answers, askWhether, choicesOf, type Question } from './questions.js'
+import { panelChoices } from './choices.js'
+import { localesOf } from './translations.js'
 
 function askProduct(product: Product | null, { engine }: Visit): Question[] {
-  const panels = new Set([...engine.provisioners.keys(), ...(product?.provisioner ? [product.provisioner] : [])])
   return [
     { name: 'name', label: 'Name', value: product?.name, required: true },
     {
@@ -19,7 +20,12 @@ function askProduct(product: Product | null, { engine }: Visit): Question[] {
       value: product?.description,
       hint: 'For the shop. Lines that start with “- ” make a list.',
     },
-    { name: 'provisioner', label: 'Panel', choices: [['', 'None'], ...choicesOf(panels)], value: product?.provisioner },
+    {
+      name: 'provisioner',
+      label: 'Panel',
+      choices: panelChoices(engine, product?.provisioner),
+      value: product?.provisioner,
+    },
     askWhether('approval', 'Orders wait for approval', product?.approval ?? false),
   ]
 }
@@ -82,9 +88,6 @@ function withText(tree: Tree = {}, [key = '', ...rest]: string[], text: string |
 }
 
 const nameOfText = (locale: string, path: string[]) => encodeURIComponent([locale, ...path].join(' '))
-const localesOf = ({ translations }: Product, { engine }: Visit) => [
-  ...new Set([...engine.policy.languages.offered, ...Object.keys(translations)]),
-]
 
 export const onProduct = actionsOn('products', 'admin', loadProduct, {
   edit: {
@@ -115,8 +118,8 @@ export const onProduct = actionsOn('products', 'admin', loadProduct, {
   translate: {
     title: 'Translate',
     about: () => 'What customers see in the shop and on new invoices. Where a field is blank, they see your own text.',
-    ask: (product, visit) =>
-      localesOf(product, visit).flatMap((locale) =>
+    ask: (product, { engine }) =>
+      localesOf(product, engine).flatMap((locale) =>
         textsOf(product).map(({ path, text }): Question => {
           const isLong = path[0] === 'description'
           return {
@@ -128,10 +131,10 @@ export const onProduct = actionsOn('products', 'admin', loadProduct, {
         }),
       ),
     edits: true,
-    act: (product, { engine, form, visit }) =>
+    act: (product, { engine, form }) =>
       editProduct(engine, product.id, ({ translations: stored }) => {
         let translations = stored as Tree
-        for (const locale of localesOf(product, visit)) {
+        for (const locale of localesOf(product, engine)) {
           for (const { path } of textsOf(product)) {
             const name = nameOfText(locale, path)
             if (form.isEdited(name)) translations = withText(translations, [locale, ...path], linesIn(form, name))

@@ -4,10 +4,10 @@ import { moment } from '../../ui/format.js'
 import type { Choice } from '../../ui/forms.js'
 import { pathOf } from '../visit.js'
 import { actionsOn, done } from './action.js'
-import { onPayment } from './payments.js'
+import { loadPayment } from './payments.js'
 import { describeEarlierPayments } from './transfers.js'
 
-export const { bookRepeat } = actionsOn('payments', 'support', onPayment.refund.load, {
+export const { bookRepeat } = actionsOn('payments', 'support', loadPayment, {
   bookRepeat: {
     title: 'Book as another transfer',
     about: () => "Only if the bank's statement shows that the same amount came again, and it is not yet booked.",

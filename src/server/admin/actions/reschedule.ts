@@ -2,11 +2,10 @@ import type { ReschedulePreview } from '../../../billing/changes/reschedule.js'
 import type { Subscription } from '../../../billing/subscriptions/queries.js'
 import { periodOf } from '../../../support/timeline/wording.js'
 import { counted, day, money } from '../../ui/format.js'
+import { type Answers, REASON } from '../../ui/questions.js'
 import { actionsOn } from './action.js'
-import { type Answers, REASON } from './questions.js'
-import { onSubscription } from './subscriptions.js'
+import { isRunning, loadSubscription } from './subscriptions.js'
 
-const { changePlan } = onSubscription
 const WAYS = { prorate: 'Charge or credit them on the next invoice', none: 'Neither charge nor credit them' }
 
 const requestIn = (form: Answers, { timeZone }: Subscription) => ({
@@ -28,10 +27,10 @@ function tellDifference(preview: ReschedulePreview, { timeZone, status }: Subscr
   ].filter((sentence) => sentence !== false)
 }
 
-export const { reschedule: moveBillingDate } = actionsOn('subscriptions', 'support', changePlan.load, {
+export const { reschedule: moveBillingDate } = actionsOn('subscriptions', 'support', loadSubscription, {
   reschedule: {
     title: 'Move billing date',
-    offered: changePlan.offered,
+    offered: isRunning,
     about: () => 'The present period ends on the new date, and later periods count from it. Nothing is charged now.',
     previewed: true,
     async ask({ customerId, nextBillingAt, timeZone }, { billing }) {

@@ -11,10 +11,10 @@ import {
   turnOffSecondFactor,
 } from '../../../access/staff/second-factor.js'
 import type { SignedIn } from '../../../access/staff/sessions.js'
+import type { Answers, Question } from '../../ui/questions.js'
 import type { Visit } from '../visit.js'
 import { loadColleague, STAFF } from './access.js'
 import { type Action, actionAt, actionsOn, done, shownOnce } from './action.js'
-import type { Answers, Question } from './questions.js'
 
 export const OWN_FACTOR = { name: 'Second factor', page: '/account/second-factor' }
 

@@ -1,9 +1,9 @@
 import { DuecycleError } from '../../../errors.js'
 import { day } from '../../ui/format.js'
+import { type Answers, REASON } from '../../ui/questions.js'
 import { actionsOn } from './action.js'
 import { pausing } from './foresight.js'
-import { type Answers, REASON } from './questions.js'
-import { onSubscription } from './subscriptions.js'
+import { loadSubscription, onSubscription } from './subscriptions.js'
 
 const { pause } = onSubscription
 
@@ -30,7 +30,7 @@ function editedMetadata(metadata: Metadata, form: Answers): Metadata {
   return Object.fromEntries(pairs)
 }
 
-export const onService = actionsOn('subscriptions', 'support', pause.load, {
+export const onService = actionsOn('subscriptions', 'support', loadSubscription, {
   schedulePause: {
     title: 'Pause after this period',
     offered: (it) => pause.offered?.(it) && !it.scheduledPause && !it.cancelAtPeriodEnd,

@@ -1,4 +1,3 @@
-import type { Engine } from '../../../billing/engine/engine.js'
 import type { Subscription } from '../../../billing/subscriptions/queries.js'
 import { toMajor } from '../../../calc/money.js'
 import { DAY_MS, durationMs } from '../../../calc/time.js'
@@ -8,42 +7,24 @@ import { namesIn } from '../../../support/search/names.js'
 import { CAUSES } from '../../../support/timeline/wording.js'
 import { deadline, money } from '../../ui/format.js'
 import type { Choice } from '../../ui/forms.js'
-import { planPriceOf } from '../parts/price.js'
-import { owedBy } from '../parts/tables.js'
+import { REASON } from '../../ui/questions.js'
+import { owedBy } from '../parts/standing.js'
 import { pathOf, type Visit } from '../visit.js'
 import { actionsOn, but, type Caveat, done, type Place } from './action.js'
-import { outcomeOf, paymentFor, WHEN } from './change-time.js'
+import { changeTerms, WHEN } from './change-terms.js'
+import { offeredPlans } from './choices.js'
+import { askCollection } from './collection.js'
 import { foreseeCancellation, pausing } from './foresight.js'
-import { choicesOf, type Question, REASON } from './questions.js'
 
 const HOLD_TYPES = Object.entries({ manual: 'Manual', abuse: 'Abuse' })
 
-export async function planChoices(billing: Duecycle, present?: Subscription): Promise<Choice[]> {
-  const { data } = await billing.plans.list({ archived: false, limit: 1000 })
-  const others = data.filter(({ id, currency }) => !present || (currency === present.currency && id !== present.planId))
-  const choices = others.map((plan): Choice => [plan.id, `${plan.name}, ${planPriceOf(plan)}`])
-  if (!present) return choices
-  return [[present.planId, `${(await billing.plans.get(present.planId)).name}, the present plan`], ...choices]
+async function planChoices(billing: Duecycle, { planId, currency }: Subscription): Promise<Choice[]> {
+  const others = await offeredPlans(billing, (plan) => plan.currency === currency && plan.id !== planId)
+  return [[planId, `${(await billing.plans.get(planId)).name}, the present plan`], ...others]
 }
 
-export function askCollection({ connectors }: Engine, present?: Subscription, hasDefault = false): Question[] {
-  const ways = Object.entries({ automatic: 'Charge the payment method', invoice: 'Send an invoice' })
-  const names = new Set([...connectors.keys(), ...(present?.connector ? [present.connector] : [])])
-  const gateways: Choice[] = [...choicesOf(names), ['', hasDefault ? "The customer's default" : 'None']]
-  const hint = "The gateway's id of a saved card or mandate. Never a card number."
-  const gateway = present ? present.connector : hasDefault ? '' : gateways[0]?.[0]
-  const goesWith = ['connector', 'instrumentId', 'remoteCustomerId']
-  const ofGateway = { goesWith, refusesCards: true }
-  return [
-    { name: 'collection', label: 'Collection', choices: ways, value: present?.collection },
-    { name: 'connector', label: 'Gateway', choices: gateways, value: gateway, goesWith },
-    { name: 'instrumentId', label: 'Payment method', hint, value: present?.instrumentId, ...ofGateway },
-    { name: 'remoteCustomerId', label: 'Customer id at the gateway', value: present?.remoteCustomerId, ...ofGateway },
-  ]
-}
-
-const isLive = ({ status }: Subscription) => status !== 'ended'
-const isRunning = ({ status }: Subscription) => status === 'active' || status === 'trialing'
+export const isLive = ({ status }: Subscription) => status !== 'ended'
+export const isRunning = ({ status }: Subscription) => status === 'active' || status === 'trialing'
 const holdsByStaff = ({ holds }: Subscription) => HOLD_TYPES.filter(([type]) => holds.some((h) => h.type === type))
 
 function stillOff({ holds, status }: Subscription): Caveat | undefined {
@@ -135,17 +116,10 @@ export const onSubscription = actionsOn('subscriptions', 'support', loadSubscrip
     ],
     foresee: ({ scheduledChange }, _, form) =>
       scheduledChange && form.text('when') === 'later' ? ['This replaces the change that was scheduled before.'] : [],
-    async act({ id, cancelAtPeriodEnd }, { billing, form, at }) {
+    act(subscription, submission) {
+      const { form } = submission
       const terms = form.edited({ planId: form.text('planId'), quantity: form.number('quantity') })
-      if (form.text('when') === 'later') {
-        if (cancelAtPeriodEnd)
-          throw new DuecycleError('invalid_input', 'when: it is cancelled, and ends before then. Resume it first')
-        await billing.subscriptions.scheduleDowngrade(id, terms)
-        return done({ message: 'The change is scheduled' })
-      }
-      const when = form.text('when')
-      const changed = await billing.subscriptions.upgrade(id, { ...terms, prorationAt: at, payment: paymentFor(when) })
-      return done(outcomeOf(when, changed, owedBy(changed).length > 0, 'The plan is changed'))
+      return changeTerms(subscription, terms, submission, 'The plan is changed')
     },
   },
   keepPlan: {

@@ -3,11 +3,11 @@ import type { paymentInput } from '../../../billing/charges/manual-payments.js'
 import type { Engine } from '../../../billing/engine/engine.js'
 import { Duecycle } from '../../../duecycle.js'
 import { DuecycleError } from '../../../errors.js'
-import { checkedBy } from '../../../support/staff/actions.js'
+import { checkedBy } from '../../../support/staff/checks.js'
 import { type EarlierPayment, paymentsWithReference, repeatsOf } from '../../../support/staff/repeats.js'
 import { day, money } from '../../ui/format.js'
+import type { Answers, Question } from '../../ui/questions.js'
 import { type Done, done, type Submission } from './action.js'
-import type { Answers, Question } from './questions.js'
 
 const REFERENCE: Question = { name: 'reference', label: 'Reference', hint: "Such as the bank's.", required: true }
 const ARRIVAL: Question[] = [

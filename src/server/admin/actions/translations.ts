@@ -1,11 +1,10 @@
-import type { Plan } from '../../../billing/catalog/plans.js'
 import type { Engine } from '../../../billing/engine/engine.js'
 import { given } from '../../../billing/input/given.js'
 import { languageName } from '../../ui/format.js'
 import { actionsOn } from './action.js'
 import { loadPlan } from './catalog.js'
 
-const localesOf = ({ translations }: Plan, { policy }: Engine) => [
+export const localesOf = ({ translations }: { translations: object }, { policy }: Engine) => [
   ...new Set([...policy.languages.offered, ...Object.keys(translations)]),
 ]
 

@@ -1,7 +1,7 @@
 import { type ApiKey, listApiKeys } from '../../../access/api-keys.js'
 import { listStaff, type Staff } from '../../../access/staff/accounts.js'
 import { namesIn } from '../../../support/search/names.js'
-import { listActivity } from '../../../support/staff/actions.js'
+import { listActivity } from '../../../support/staff/activity.js'
 import { type Column, Day, PageHeader, Status, Table } from '../../ui/components.js'
 import { label } from '../../ui/format.js'
 import { newKey, newStaff, onKey, onStaff } from '../actions/access.js'

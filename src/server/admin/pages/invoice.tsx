@@ -13,9 +13,9 @@ import { onOneOff } from '../actions/one-off.js'
 import { CreditNotes } from '../parts/credit-notes.js'
 import { InvoiceParts } from '../parts/invoice-parts.js'
 import { Lines } from '../parts/lines.js'
-import { Actions, Link } from '../parts/links.js'
+import { Actions, CustomerLink, InvoiceLink, Link, SubscriptionLink } from '../parts/links.js'
 import { InvoiceStanding } from '../parts/standing.js'
-import { InvoiceLink, PaymentTable, SubscriptionLink } from '../parts/tables.js'
+import { PaymentTable } from '../parts/tables.js'
 import { treatmentInWords } from '../parts/vat.js'
 import { pathOf, type View, type Visit } from '../visit.js'
 import { orderPage } from './orders.js'
@@ -73,7 +73,7 @@ export async function invoicePage(visit: Visit, id: string): Promise<View> {
       {number} <InvoiceStanding of={invoice} />
     </>
   )
-  const owner = <Link to={pathOf('customers', customerId)}>{names.customer(customerId)}</Link>
+  const owner = <CustomerLink of={{ customerId }} names={names} />
   const body = (
     <>
       <PageHeader title={heading} about={owner}>

@@ -9,8 +9,8 @@ import { counted, money, relative } from '../../ui/format.js'
 import { Freshness, readCached } from '../parts/cached.js'
 import { Chart } from '../parts/chart.js'
 import { titleOfKind } from '../parts/guides.js'
-import { Link, Tabs } from '../parts/links.js'
-import { CustomerLink, listPriceOf, SubscriptionLink } from '../parts/tables.js'
+import { CustomerLink, Link, SubscriptionLink, Tabs } from '../parts/links.js'
+import { listPriceOf } from '../parts/price.js'
 import { useVisit, type View, type Visit } from '../visit.js'
 
 const RENEWALS_SHOWN = 7

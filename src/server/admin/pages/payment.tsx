@@ -6,9 +6,8 @@ import { Card, type Column, Day, Facts, PageHeader, Status, Table } from '../../
 import { moment, money } from '../../ui/format.js'
 import { newDispute, onDispute } from '../actions/disputes.js'
 import { onPayment } from '../actions/payments.js'
-import { Actions, Link } from '../parts/links.js'
-import { InvoiceLink, SubscriptionLink } from '../parts/tables.js'
-import { pathOf, type View, type Visit } from '../visit.js'
+import { Actions, CustomerLink, InvoiceLink, SubscriptionLink } from '../parts/links.js'
+import type { View, Visit } from '../visit.js'
 import { actionColumn } from './listing.js'
 
 const reversalColumns = (timeZone: string): Column<Refund | Dispute>[] => [
@@ -84,7 +83,7 @@ export async function paymentPage({ billing, engine }: Visit, paymentId: string)
   const title = `${reversal ? 'Reversed payment' : 'Payment'} of ${money(payment.amount, currency)}`
   const body = (
     <>
-      <PageHeader title={title} about={<Link to={pathOf('customers', customerId)}>{names.customer(customerId)}</Link>}>
+      <PageHeader title={title} about={<CustomerLink of={{ customerId }} names={names} />}>
         <Actions of={{ ...onPayment, newDispute }} on={payment} />
       </PageHeader>
       <Card title="Details">

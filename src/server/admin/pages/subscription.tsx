@@ -21,12 +21,12 @@ import { onService } from '../actions/services.js'
 import { onSubscription } from '../actions/subscriptions.js'
 import { AttentionCard, readEntries } from '../parts/attention.js'
 import { DomainCard } from '../parts/domains.js'
-import { ActionButton, Actions, Link, LinkTo } from '../parts/links.js'
+import { ActionButton, Actions, CustomerLink, Link, LinkTo } from '../parts/links.js'
 import { NextSteps, Reasons } from '../parts/outlook.js'
 import { MethodLabel } from '../parts/payment-methods.js'
-import { tierPricesOf } from '../parts/price.js'
-import { endsBeforeRenewal, Standing } from '../parts/standing.js'
-import { InvoiceTable, LATEST, listPriceOf, nextDateOf, nextEventOf } from '../parts/tables.js'
+import { listPriceOf, tierPricesOf } from '../parts/price.js'
+import { endsBeforeRenewal, nextDateOf, nextEventOf, Standing } from '../parts/standing.js'
+import { InvoiceTable, LATEST } from '../parts/tables.js'
 import { eventPageOf, readTimeline, Timeline } from '../parts/timeline.js'
 import { Usage } from '../parts/usage.js'
 import { type View, type Visit, withQuery } from '../visit.js'
@@ -80,11 +80,7 @@ export async function subscriptionPage(visit: Visit, subscriptionId: string): Pr
       {title} <Standing of={subscription} />
     </>
   )
-  const owner = (
-    <LinkTo of="customers" id={customerId}>
-      {names.customer(customerId)}
-    </LinkTo>
-  )
+  const owner = <CustomerLink of={{ customerId }} names={names} />
   const all = invoices.nextCursor && <Link to={withQuery('/invoices', { customerId })}>All of the customer's</Link>
   const body = (
     <>

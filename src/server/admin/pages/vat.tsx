@@ -6,6 +6,7 @@ import type { EcSales } from '../../../reports/vat/ec-sales.js'
 import type { OneStopShop } from '../../../reports/vat/one-stop-shop.js'
 import { caveatsOf, EC_SALES_CELLS, ONE_STOP_SHOP_CELLS } from '../../../reports/vat/rows.js'
 import { describeThreshold } from '../../../reports/vat/threshold.js'
+import { savedAs } from '../../download.js'
 import { statusOf } from '../../problems.js'
 import { Badge, Card, type Column, Facts, Message, PageHeader, Table } from '../../ui/components.js'
 import { day, money } from '../../ui/format.js'
@@ -53,10 +54,8 @@ async function returnPage<Report extends OneStopShop | EcSales>(
   const title = PAGES[path]
   const query = Object.fromEntries(filters.map(({ name }) => [name, visit.query[name]]))
   if (visit.query.format === 'csv') {
-    return visit.context.body(csvLines([cells.header, ...cells.rows((await compute(query)).rows)]), 200, {
-      'content-type': 'text/csv; charset=utf-8',
-      'content-disposition': `attachment; filename="${title.toLowerCase().replaceAll(' ', '-')}.csv"`,
-    })
+    const csv = csvLines([cells.header, ...cells.rows((await compute(query)).rows)])
+    return visit.context.body(csv, 200, savedAs(`${title.toLowerCase().replaceAll(' ', '-')}.csv`))
   }
   const cached = await readCached(visit, JSON.stringify([path, query]), () => compute(query)).catch((error) => {
     if (error instanceof DuecycleError && statusOf(error) < 500) return error

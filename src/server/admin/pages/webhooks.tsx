@@ -5,7 +5,7 @@ import { Card, type Column, Day, Facts, PageHeader, Status, Table } from '../../
 import { moment } from '../../ui/format.js'
 import { hostOf, newEndpoint, onDelivery, onEndpoint } from '../actions/messages.js'
 import { Attempts } from '../parts/attempts.js'
-import { ActionButton, Actions, Link, LinkTo, Pager, StatusTabs } from '../parts/links.js'
+import { ActionButton, Actions, CustomerLink, Link, Pager, StatusTabs } from '../parts/links.js'
 import { pageOf } from '../parts/tables.js'
 import { pathOf, type View, type Visit, withQuery } from '../visit.js'
 import { actionColumn } from './listing.js'
@@ -71,11 +71,7 @@ export async function deliveryPage({ billing, engine }: Visit, id: string): Prom
     Status: <Status of={delivery.status} />,
     Endpoint: hostOf(await billing.webhookEndpoints.get(delivery.endpointId)),
     'Webhook id': <code>{delivery.webhookId}</code>,
-    Customer: event.customerId && (
-      <LinkTo of="customers" id={event.customerId}>
-        {names.customer(event.customerId)}
-      </LinkTo>
-    ),
+    Customer: event.customerId && <CustomerLink of={{ customerId: event.customerId }} names={names} />,
     'Next attempt': waits ? 'Once the endpoint is enabled' : nextAttemptAt && moment(nextAttemptAt),
   }
   const title = `Delivery of ${event.type}`

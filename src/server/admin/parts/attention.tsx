@@ -10,8 +10,7 @@ import { moment, money, relative } from '../../ui/format.js'
 import type { Action } from '../actions/action.js'
 import { useVisit, type Visit } from '../visit.js'
 import { guideTo } from './guides.js'
-import { ActionButton, Link, LinkTo } from './links.js'
-import { InvoiceLink, SubscriptionLink } from './tables.js'
+import { ActionButton, CustomerLink, InvoiceLink, Link, LinkTo, SubscriptionLink } from './links.js'
 
 interface Entries {
   items: AttentionItem[]
@@ -67,11 +66,7 @@ function Entry({ item, names, atStake, isOwn }: { item: AttentionItem; isOwn: bo
           <time datetime={since} title={moment(since)}>
             {relative(since, useVisit().installation.now)}
           </time>
-          {!isOwn && customerId && (
-            <LinkTo of="customers" id={customerId}>
-              {names.customer(customerId)}
-            </LinkTo>
-          )}
+          {!isOwn && customerId && <CustomerLink of={{ customerId }} names={names} />}
           {subscriptionId && <SubscriptionLink id={subscriptionId} names={names} />}
           {invoice && <InvoiceLink {...invoice} />}
           {guide.object && objectId && (

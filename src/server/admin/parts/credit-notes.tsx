@@ -4,8 +4,7 @@ import type { Names } from '../../../support/search/names.js'
 import { Card, type Column, Day, Table } from '../../ui/components.js'
 import { money } from '../../ui/format.js'
 import { pathOf } from '../visit.js'
-import { Link } from './links.js'
-import { InvoiceLink } from './tables.js'
+import { InvoiceLink, Link } from './links.js'
 
 export function CreditNotes({ rows, invoices, names }: { rows: CreditNote[]; invoices: Invoice[]; names: Names }) {
   if (rows.length === 0) return null

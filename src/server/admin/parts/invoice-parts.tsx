@@ -2,7 +2,7 @@ import type { Invoice } from '../../../billing/invoices/queries.js'
 import type { Names } from '../../../support/search/names.js'
 import { Card, type Column, Status, Table } from '../../ui/components.js'
 import { money } from '../../ui/format.js'
-import { SubscriptionLink } from './tables.js'
+import { SubscriptionLink } from './links.js'
 
 /** How each service's part of a combined invoice stands. */
 export function InvoiceParts({ of: { parts, currency }, names }: { of: Invoice; names: Names }) {

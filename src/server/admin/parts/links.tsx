@@ -1,5 +1,6 @@
 import type { PropsWithChildren } from 'hono/jsx'
 import { hasRole } from '../../../access/staff/accounts.js'
+import type { Names } from '../../../support/search/names.js'
 import { label } from '../../ui/format.js'
 import { LinkButton, type Look } from '../../ui/forms.js'
 import type { Action } from '../actions/action.js'
@@ -12,6 +13,30 @@ export function Link({ to, children }: PropsWithChildren<{ to: string }>) {
 
 export function LinkTo({ of, id, children }: PropsWithChildren<{ of: string; id: string }>) {
   return <Link to={pathOf(of, id)}>{children ?? id}</Link>
+}
+
+export function CustomerLink({ of: { customerId }, names }: { of: { customerId: string }; names: Names }) {
+  return (
+    <LinkTo of="customers" id={customerId}>
+      {names.customer(customerId)}
+    </LinkTo>
+  )
+}
+
+export function SubscriptionLink({ id, names }: { id: string; names: Names }) {
+  return (
+    <LinkTo of="subscriptions" id={id}>
+      {names.subscription(id)}
+    </LinkTo>
+  )
+}
+
+export function InvoiceLink({ id, number }: { id: string; number: string }) {
+  return (
+    <LinkTo of="invoices" id={id}>
+      <span class="whole">{number}</span>
+    </LinkTo>
+  )
 }
 
 /** Left out for those whose role does not allow it. */

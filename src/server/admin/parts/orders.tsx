@@ -2,8 +2,7 @@ import type { Order } from '../../../billing/orders/queries.js'
 import type { Names } from '../../../support/search/names.js'
 import { Badge, type Column, Day, Status, Table } from '../../ui/components.js'
 import { money } from '../../ui/format.js'
-import { LinkTo } from './links.js'
-import { CustomerLink } from './tables.js'
+import { CustomerLink, LinkTo } from './links.js'
 
 export function OrderStatus({ status, approval }: Pick<Order, 'status' | 'approval'>) {
   if (status === 'paid' && approval === 'waiting') return <Badge tone="warn">Waits for approval</Badge>

@@ -1,7 +1,10 @@
 import Big from 'big.js'
 import type { Plan } from '../../../billing/catalog/plans.js'
+import type { Subscription } from '../../../billing/subscriptions/queries.js'
 import { exponentOf } from '../../../calc/currencies.js'
+import { sumOf } from '../../../calc/money.js'
 import type { Tiers } from '../../../calc/tiers.js'
+import { costOfSeats } from '../../../calc/tiers.js'
 import { interval, money } from '../../ui/format.js'
 
 /** `$20.00 / month` */
@@ -12,6 +15,13 @@ export function priceOf(amount: number, terms: { currency: string; interval: str
 /** For a list of plans to choose from. */
 export const planPriceOf = (plan: Plan) =>
   `${priceOf(plan.amount, plan)}${plan.pricing ? ' for one seat, then in tiers' : ''}`
+
+/** Before tax, discounts and usage. */
+export function listPriceOf(subscription: Subscription): string {
+  const { pricing, unitAmount, quantity, addOns } = subscription
+  const seats = pricing ? costOfSeats(pricing, quantity) : unitAmount * quantity
+  return priceOf(seats + sumOf(addOns, (addOn) => addOn.unitAmount * addOn.quantity), subscription)
+}
 
 const exact = (minor: string, currency: string) =>
   `${new Big(minor).div(10 ** exponentOf(currency)).toFixed()} ${currency}`

@@ -5,6 +5,23 @@ import { Status } from '../../ui/components.js'
 export const endsBeforeRenewal = ({ cancelAt, nextBillingAt }: Subscription) =>
   cancelAt !== null && nextBillingAt !== null && cancelAt <= nextBillingAt
 
+/** The next billing date, or the end. A paused subscription keeps a date on which nothing is billed. */
+export function nextDateOf(subscription: Subscription) {
+  const { status, cancelAtPeriodEnd, scheduledPause, nextBillingAt, comingInvoice } = subscription
+  if (endsBeforeRenewal(subscription)) return subscription.cancelAt
+  if (status === 'paused' && !cancelAtPeriodEnd) return null
+  const outlasts = (cancelAtPeriodEnd || scheduledPause) && comingInvoice && comingInvoice.status !== 'open'
+  return outlasts ? comingInvoice.periodEnd : nextBillingAt
+}
+
+/** The ids of its open invoices, without the one whose period has not started. */
+export const owedBy = ({ openInvoiceIds, comingInvoice }: Subscription) =>
+  openInvoiceIds.filter((id) => id !== comingInvoice?.id)
+
+/** What happens on that date in place of a renewal. */
+export const nextEventOf = (it: Subscription) =>
+  it.cancelAtPeriodEnd || endsBeforeRenewal(it) ? 'Ends' : it.scheduledPause && 'Pauses'
+
 export function Standing({ of }: { of: Subscription }) {
   const { status, billingState, cancelAtPeriodEnd, service } = of
   const isRunning = status === 'active' || status === 'trialing'

@@ -1,16 +1,14 @@
 import type { Customer } from '../../../billing/customers/customers.js'
 import type { Invoice } from '../../../billing/invoices/queries.js'
 import type { Subscription } from '../../../billing/subscriptions/queries.js'
-import { sumOf } from '../../../calc/money.js'
-import { costOfSeats } from '../../../calc/tiers.js'
 import type { Names } from '../../../support/search/names.js'
 import type { InvoiceWithRefunds, PaymentWithShares } from '../../../support/search/settlements.js'
 import { Badge, type Column, Day, Table } from '../../ui/components.js'
 import { money } from '../../ui/format.js'
 import type { Visit } from '../visit.js'
-import { LinkTo } from './links.js'
-import { priceOf } from './price.js'
-import { endsBeforeRenewal, InvoiceStanding, Standing } from './standing.js'
+import { CustomerLink, InvoiceLink, LinkTo, SubscriptionLink } from './links.js'
+import { listPriceOf } from './price.js'
+import { InvoiceStanding, nextDateOf, nextEventOf, Standing } from './standing.js'
 
 const PAGE_SIZE = 25
 const SHARES_SHOWN = 3
@@ -31,14 +29,6 @@ interface Rows<Row> {
 
 type Owned = { customerId: string }
 
-export function CustomerLink({ of: { customerId }, names }: { of: Owned; names: Names }) {
-  return (
-    <LinkTo of="customers" id={customerId}>
-      {names.customer(customerId)}
-    </LinkTo>
-  )
-}
-
 /** Adds the customer as the second column. A phone has no room for that, and shows it in the first. */
 function withCustomer<Row extends Owned>(columns: Column<Row>[], names: Names, within?: string): Column<Row>[] {
   const [first, ...others] = columns
@@ -51,46 +41,6 @@ function withCustomer<Row extends Owned>(columns: Column<Row>[], names: Names, w
     </>
   )
   return [{ ...first, cell }, { title: 'Customer', kind: 'minor', cell: link }, ...others]
-}
-
-/** The next billing date, or the end. A paused subscription keeps a date on which nothing is billed. */
-export function nextDateOf(subscription: Subscription) {
-  const { status, cancelAtPeriodEnd, scheduledPause, nextBillingAt, comingInvoice } = subscription
-  if (endsBeforeRenewal(subscription)) return subscription.cancelAt
-  if (status === 'paused' && !cancelAtPeriodEnd) return null
-  const outlasts = (cancelAtPeriodEnd || scheduledPause) && comingInvoice && comingInvoice.status !== 'open'
-  return outlasts ? comingInvoice.periodEnd : nextBillingAt
-}
-
-/** The ids of its open invoices, without the one whose period has not started. */
-export const owedBy = ({ openInvoiceIds, comingInvoice }: Subscription) =>
-  openInvoiceIds.filter((id) => id !== comingInvoice?.id)
-
-/** What happens on that date in place of a renewal. */
-export const nextEventOf = (it: Subscription) =>
-  it.cancelAtPeriodEnd || endsBeforeRenewal(it) ? 'Ends' : it.scheduledPause && 'Pauses'
-
-export function SubscriptionLink({ id, names }: { id: string; names: Names }) {
-  return (
-    <LinkTo of="subscriptions" id={id}>
-      {names.subscription(id)}
-    </LinkTo>
-  )
-}
-
-export function InvoiceLink({ id, number }: { id: string; number: string }) {
-  return (
-    <LinkTo of="invoices" id={id}>
-      <span class="whole">{number}</span>
-    </LinkTo>
-  )
-}
-
-/** Before tax, discounts and usage. */
-export function listPriceOf(subscription: Subscription): string {
-  const { pricing, unitAmount, quantity, addOns } = subscription
-  const seats = pricing ? costOfSeats(pricing, quantity) : unitAmount * quantity
-  return priceOf(seats + sumOf(addOns, (addOn) => addOn.unitAmount * addOn.quantity), subscription)
 }
 
 export function CustomerTable({ rows, names, empty }: Rows<Customer>) {

@@ -1,9 +1,9 @@
 import { z } from 'zod'
-import { toMajor, toMinor } from '../../../calc/money.js'
-import { inZone } from '../../../calc/zones.js'
-import { DuecycleError, messageOf } from '../../../errors.js'
-import { type Choice, Field, Select, TextArea } from '../../ui/forms.js'
-import type { FormValues } from '../../ui/security.js'
+import { toMajor, toMinor } from '../../calc/money.js'
+import { inZone } from '../../calc/zones.js'
+import { DuecycleError, messageOf } from '../../errors.js'
+import { type Choice, Field, Select, TextArea } from './forms.js'
+import type { FormValues } from './security.js'
 
 /** A field of a form. Where its name is the library's, a refusal is shown with its label. */
 export interface Question {

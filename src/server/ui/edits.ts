@@ -1,5 +1,5 @@
-import type { FormValues } from '../../ui/security.js'
 import { Answers, type Question, shownValue } from './questions.js'
+import type { FormValues } from './security.js'
 
 /** The hidden field that holds what a field showed when its form was opened. */
 const wasField = (name: string) => `was.${name}`
