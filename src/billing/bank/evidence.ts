@@ -174,8 +174,12 @@ export class Evidence {
     }
     this.#send(customerId, line)
     if (!line.counterparty_account) return
-    const holder = { customer_id: customerId, payer_name: line.counterparty_name, currencies: [line.currency] }
-    this.#hold(line.counterparty_account, { ...holder, created_at: new Date(line.booked_on) })
+    this.#hold(line.counterparty_account, {
+      customer_id: customerId,
+      payer_name: line.counterparty_name,
+      created_at: new Date(line.booked_on),
+      currencies: [line.currency],
+    })
   }
 }
 

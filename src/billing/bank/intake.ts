@@ -29,7 +29,7 @@ export type Tally = z.infer<typeof tallySchema>
 /** Books the lines of one file, a batch to a transaction. Cut short at any point, it can simply be run again. */
 export async function takeInLines(
   engine: Engine,
-  lines: AsyncIterable<BankLine> | Iterable<BankLine>,
+  lines: Iterable<BankLine>,
   { dryRun = false, onProgress }: { dryRun?: boolean; onProgress?: (done: number) => void } = {},
 ): Promise<Tally> {
   const { rows } = await sql<{ prefix: string }>`select distinct prefix from invoices order by 1`.execute(engine.db.sql)
@@ -56,14 +56,11 @@ export async function takeInLines(
 const LINES_PER_TURN = 10
 
 /** The next batch is read while the database works on one. */
-async function inBatches(
-  lines: AsyncIterable<BankLine> | Iterable<BankLine>,
-  work: (batch: BankLine[]) => Promise<unknown>,
-) {
+async function inBatches(lines: Iterable<BankLine>, work: (batch: BankLine[]) => Promise<unknown>) {
   let batch: BankLine[] = []
   let working: Promise<unknown> | undefined
   try {
-    for await (const line of lines) {
+    for (const line of lines) {
       // Or the whole batch would be read before the database had been given anything to do.
       if (working && batch.length % LINES_PER_TURN === 0) await setImmediate()
       if (batch.push(line) < BATCH_SIZE) continue

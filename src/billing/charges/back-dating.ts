@@ -58,7 +58,7 @@ export class BackDating {
     const writtenOffAt = invoice.status === 'uncollectible' ? invoice.closed_at : null
     const cameFirst = writtenOffAt !== null && at < writtenOffAt
     const account = cameFirst ? 'receivable' : debtAccount(invoice)
-    post(tx, { ...cause, invoiceId: invoice.id, at }, waits ? 'surplus' : 'cash', account, amount)
+    post(tx, Object.assign({}, cause, { invoiceId: invoice.id, at }), waits ? 'surplus' : 'cash', account, amount)
     // What had been paid by then was never a bad debt.
     if (cameFirst) post(tx, { ...causeOf('write_off', invoice), at: writtenOffAt }, 'receivable', 'bad_debt', amount)
   }

@@ -33,8 +33,8 @@ export async function importStatementFile(
   // A bank numbers a transfer one way in its notification, and another in its statement.
   const source = format === 'camt' && !isBalanced ? 'camt-notification' : format
   let pending = 0
-  async function* booked() {
-    for await (const line of lines()) {
+  function* booked() {
+    for (const line of lines()) {
       if (line.isPending) pending++
       else yield asBankLine(line, source)
     }
@@ -64,7 +64,7 @@ function asBankLine(line: StatementLine, source: string): BankLine {
   }
 }
 
-/** The readers go through a file twice, and so need it on disk. */
+/** The readers take a file on disk. */
 export async function importStatementBytes(
   engine: Engine,
   bytes: Uint8Array,

@@ -6,6 +6,7 @@ import { parse } from '../../billing/input/parse.js'
 import { DuecycleError } from '../../errors.js'
 import { explainReadFailure, requirePlainFile } from '../reading/records.js'
 import { fileOptions } from '../reading/table.js'
+import { PackedLines } from './packed-lines.js'
 import type { Reader, StatementFile, StatementFormat, StatementLine } from './statement.js'
 import { accountOrNull } from './values.js'
 
@@ -30,7 +31,7 @@ const READERS: Record<StatementFormat, () => Promise<Reader>> = {
   csv: async () => (await import('./csv.js')).readCsv,
 }
 
-/** Reads the whole file once, so that one that is malformed or does not add up is refused before anything is booked. */
+/** Reads the whole file, so that one that is malformed or does not add up is refused before anything is booked. */
 export async function openStatement(path: string, input: StatementOptions = {}): Promise<StatementFile> {
   const options = parse(statementOptions, input)
   const start = await startOf(path, options.encoding).catch((error) => explainReadFailure(error, ''))
@@ -38,26 +39,35 @@ export async function openStatement(path: string, input: StatementOptions = {}):
   const encoding = options.encoding ?? declaredEncoding(start) ?? 'utf-8'
   const read = await READERS[format]()
   const account = accountOrNull(options.account)
-  let [isBalanced, lineCount] = [false, 0]
-
-  async function* lines() {
-    try {
-      for await (const line of read(path, { ...options, encoding }, () => (isBalanced = true))) {
-        if (input.signal?.aborted) throw new DuecycleError('invalid_file', 'Stopped before the end of the file')
-        yield tidy(line, account)
-      }
-    } catch (error) {
-      explainReadFailure(error, encoding)
-    }
+  const packed = new PackedLines()
+  let isBalanced = false
+  const refuseIfStopped = () => {
+    if (input.signal?.aborted) throw new DuecycleError('invalid_file', 'Stopped before the end of the file')
   }
-  for await (const _ of lines()) {
-    if (++lineCount <= MOST_STATEMENT_LINES) continue
+
+  try {
+    for await (const line of read(path, { ...options, encoding }, () => (isBalanced = true))) {
+      refuseIfStopped()
+      packed.add(tidy(line, account))
+      if (packed.count > MOST_STATEMENT_LINES) break
+    }
+  } catch (error) {
+    explainReadFailure(error, encoding)
+  }
+  if (packed.count > MOST_STATEMENT_LINES) {
     throw new DuecycleError(
       'limit_exceeded',
       `A statement may have ${MOST_STATEMENT_LINES} lines. Import a shorter time`,
     )
   }
-  return { format, isBalanced, lineCount, lines }
+
+  function* lines() {
+    for (const line of packed) {
+      refuseIfStopped()
+      yield line
+    }
+  }
+  return { format, isBalanced, lineCount: packed.count, lines }
 }
 
 async function startOf(path: string, encoding: string | undefined): Promise<string> {

@@ -36,8 +36,8 @@ export interface StatementFile {
   /** Whether the file has balances, which were found to add up. */
   isBalanced: boolean
   lineCount: number
-  /** Each call streams the file again. */
-  lines(): AsyncIterable<StatementLine>
+  /** As they were checked, whatever has become of the file since. */
+  lines(): Iterable<StatementLine>
 }
 
 /** Reads one format, and throws at the first thing that is wrong. It calls `onBalanced` when balances have added up. */

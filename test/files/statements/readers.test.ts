@@ -14,11 +14,7 @@ async function open(content, options) {
   return openStatement(path, options)
 }
 
-async function read(content, options) {
-  const lines = []
-  for await (const line of (await open(content, options)).lines()) lines.push(line)
-  return lines
-}
+const read = async (content, options) => [...(await open(content, options)).lines()]
 
 const amounts = async (content, options) => (await read(content, options)).map(({ amount }) => amount)
 
@@ -56,6 +52,14 @@ test.each([
   ['csv', / \(EUR\)/g, '', /Give it with --currency/],
 ])('%s with %s as %s is refused', async (format, right, wrong, message) => {
   await expect(open(SAME[format].replace(right, wrong))).rejects.toThrow(message)
+})
+
+test('a long statement gives the lines that were checked, even if its file has changed since', async () => {
+  const texts = Array.from({ length: 1234 }, (_, index) => `Miete für Nr. ${index}`)
+  const rows = texts.map((text) => `2027-03-31;1.00;EUR;${text}`)
+  const { lineCount, lines } = await open(['Booking date;Amount;Currency;Description', ...rows].join('\n'))
+  await truncate(path)
+  expect([lineCount, Array.from(lines(), ({ text }) => text)]).toEqual([1234, texts])
 })
 
 test('a file past the limit, and an archive, are refused unread', async () => {
