@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
 import { getCreditNoteDocument } from '../billing/corrections/credit-notes.js'
+import { refundOfNote } from '../billing/corrections/refund-of-note.js'
 import type { Engine } from '../billing/engine/engine.js'
 import { getRow } from '../billing/input/get-row.js'
 import { paidAt, reopeningsOf } from '../billing/invoices/payment-history.js'
@@ -74,10 +75,9 @@ async function settingOf(engine: Engine, db: Sql, document: DocumentRow, origina
 
 function creditNotesOf(db: Sql, partIds: string[]): Promise<SinceIssue['creditNotes']> {
   return db
-    .selectFrom('credit_notes')
-    .leftJoin('refunds', 'refunds.id', 'refund_id')
+    .selectFrom('credit_notes as note')
     .select(['prefix', 'number', 'issued_at', sql<number>`sum(total)::bigint`.as('total')])
-    .select(sql<boolean>`bool_and(refunds.status is not distinct from 'succeeded')`.as('isRefunded'))
+    .select(sql<boolean>`bool_and(${refundOfNote('status')} is not distinct from 'succeeded')`.as('isRefunded'))
     .where('invoice_id', '=', anyOf(partIds))
     .groupBy(['prefix', 'number', 'issued_at'])
     .orderBy('number')

@@ -81,7 +81,11 @@ describe.skipIf(isSkipped)('a printed', () => {
     const paid = await invoiceText(shop, invoice)
     expectToSay(paid, 'Pro: münchen.example', '15 Feb 2027 – 14 Mar 2027', 'Date paid 15 Feb 2027')
     expect(paid).not.toMatch(/Date due|xn--/)
-    await shop.billing.refunds.create({ paymentId: (await shop.payments())[0].id })
+    const [{ id: paymentId }] = await shop.payments()
+    shop.gateway.refunds.onNextCall(async () => ({ status: 'failed', message: 'The card is closed', hard: true }))
+    await shop.billing.refunds.create({ paymentId })
+    expectToSay(await invoiceText(shop, invoice), 'CREDITED', '20.00 USD was credited by')
+    await shop.billing.refunds.create({ paymentId })
     expectToSay(await invoiceText(shop, invoice), 'REFUNDED', '20.00 USD was refunded with credit note CN-000001')
 
     const late = await sell(shop, { ...BY_INVOICE, metadata: { domain: 'xn--r8jz45g.example' } })

@@ -84,3 +84,16 @@ test('further addresses get each document of a combined invoice and no link, and
   await shop.run()
   expect(await shop.billing.mail.get(again.id)).toMatchObject({ status: 'dropped' })
 })
+
+test('the mail of a second refund has the credit note of the one that failed', async () => {
+  const smtp = await startSmtp()
+  const shop = await openPortalShop({ email: { ...smtp.options, confirmations: true } })
+  const [{ id: paymentId }] = await shop.payments(await shop.subscribe())
+  shop.gateway.refunds.onNextCall(async () => ({ status: 'failed', message: 'The card is closed', hard: true }))
+  for (const status of ['failed', 'succeeded'])
+    expect(await shop.billing.refunds.create({ paymentId })).toMatchObject({ status })
+  await shop.run()
+  expect(smtp.received.filter(({ subject }) => subject.startsWith('We have refunded'))).toMatchObject([
+    { attachments: [{ filename: 'CN-000001.pdf' }] },
+  ])
+})

@@ -1,4 +1,5 @@
 import { sql } from 'kysely'
+import { refundOfNote } from '../../billing/corrections/refund-of-note.js'
 import type { DocumentRow } from '../../db/rows/invoices.js'
 
 type Numbered = Pick<DocumentRow, 'prefix' | 'number'>
@@ -10,7 +11,7 @@ export const CREDIT_NOTES_OF_MAIL = sql<(Numbered & { id: string; invoice: Numbe
       'invoice', jsonb_build_object('prefix', credited.prefix, 'number', credited.number)) order by note.number)
     from credit_notes note join invoices credited on credited.id = note.invoice_id
     where note.customer_id = mail.customer_id and note.part = 0
-      and (note.refund_id = events.data->>'refundId' or note.id = events.data->>'creditNoteId')) end`
+      and (${refundOfNote('id')} = events.data->>'refundId' or note.id = events.data->>'creditNoteId')) end`
 
 const ofRefund = <T>(column: string) =>
   sql<T | null>`case when mail.kind = 'refund' then (select ${sql.ref(column)} from refunds where id = events.data->>'refundId') end`

@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
 import type { Payment } from '../../billing/charges/queries.js'
+import { refundOfNote } from '../../billing/corrections/refund-of-note.js'
 import type { Engine } from '../../billing/engine/engine.js'
 import { isCarrierId } from '../../billing/input/one-off-ids.js'
 import { documentNumber, type Invoice } from '../../billing/invoices/queries.js'
@@ -43,21 +44,16 @@ export function subscriptionsPaidBy(shares: Share[]): { subscriptionId: string }
 
 export type InvoiceWithRefunds = Invoice & { refunded: number; refundPending: number }
 
-/** A refund takes its amount off an invoice with a credit note. If it fails, the note stands, and a new refund has none. */
+/** A refund takes its amount off an invoice with a credit note. */
 export async function withRefunds<Row extends Invoice>(
   engine: Engine,
   invoices: Row[],
 ): Promise<(Row & InvoiceWithRefunds)[]> {
   const credited = invoices.filter(({ amountCredited }) => amountCredited > 0).map(({ id }) => id)
   if (credited.length === 0) return invoices.map((invoice) => ({ ...invoice, refunded: 0, refundPending: 0 }))
-  const { rows } = await sql<{ invoice_id: string; status: string; amount: number }>`
-    select named.id as invoice_id, sent.status, sum(note.total)::bigint as amount
+  const { rows } = await sql<{ invoice_id: string; status: string | null; amount: number }>`
+    select named.id as invoice_id, ${refundOfNote('status')} as status, sum(note.total)::bigint as amount
     from invoices named join invoices part using (number) join credit_notes note on note.invoice_id = part.id
-    join refunds first on first.id = refund_id, lateral (
-      select status from refunds
-      where payment_id = first.payment_id and seq >= first.seq and amount >= first.amount and status <> 'failed'
-        and (id = first.id or not exists (select from credit_notes where customer_id = note.customer_id and refund_id = refunds.id))
-      order by seq limit 1) sent
     where named.id = any(${credited}::uuid[]) group by 1, 2`.execute(engine.db.sql)
   const amountOf = (id: string, status: string) =>
     rows.find((row) => row.invoice_id === id && row.status === status)?.amount ?? 0
