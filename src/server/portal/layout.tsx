@@ -1,4 +1,5 @@
 import type { Child, PropsWithChildren } from 'hono/jsx'
+import type { Language } from '../../language/language.js'
 import type { Listing } from '../../support/portal/paging.js'
 import { Badge, Message } from '../ui/components.js'
 import type { Flash } from '../ui/flash.js'
@@ -51,13 +52,17 @@ export function Page(props: { frame: Frame; visit?: Visit; screen: Screen; flash
       </main>
       {email && (
         <footer class="bottom">
-          {language.rich<Child>('portal.questions', {
-            email: <a href={`mailto:${email.split('@').map(encodeURIComponent).join('@')}`}>{email}</a>,
-          })}
+          <Contact email={email} language={language} />
         </footer>
       )}
     </Document>
   )
+}
+
+/** Where to send questions. An address may hold `?`, `#` or `%`, which mean something else in a link. */
+export function Contact({ email, language }: { email: string; language: Language }) {
+  const href = `mailto:${email.split('@').map(encodeURIComponent).join('@')}`
+  return <>{language.rich<Child>('portal.questions', { email: <a href={href}>{email}</a> })}</>
 }
 
 /** For `<b>` in a message. */

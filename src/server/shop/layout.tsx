@@ -1,5 +1,5 @@
-import type { Child } from 'hono/jsx'
 import { ownName } from '../portal/languages.js'
+import { Contact } from '../portal/layout.js'
 import { assetUrl } from '../ui/assets.js'
 import { Badge, Message } from '../ui/components.js'
 import type { Flash } from '../ui/flash.js'
@@ -82,7 +82,7 @@ function Footer({ frame: { engine, language, seller, path, query, url, account }
       <div>
         {seller.email && (
           <p>
-            {language.rich<Child>('portal.questions', { email: <a href={`mailto:${seller.email}`}>{seller.email}</a> })}
+            <Contact email={seller.email} language={language} />
           </p>
         )}
         {legal.length > 0 && (

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { started, UNHURRIED } from '../../billing/gateways/shop.js'
+import { SELLER_ID } from '../../billing/vat/vat-shop.js'
 import { startStripe } from '../../stand-ins/stripe.js'
 import { addServer, BUYER, openStore, order, SHOP, toReview } from './shopper.js'
 
@@ -79,4 +80,10 @@ test('a buyer who paid is not told otherwise when the gateway does not answer, a
   await store.runAfter('PT2H')
   expect((await go(back.url)).text).toContain('Everything is ready')
   expect(stripe.taken()).toBe(1785)
+})
+
+test("the footer escapes the seller's address in its link", async () => {
+  const seller = { name: 'Example GmbH', taxId: SELLER_ID, address: { country: 'DE' }, email: 'q?a@example.com' }
+  const page = await (await openStore({ invoices: { seller } })).open(SHOP)
+  expect(page.html).toContain('<a href="mailto:q%3Fa@example.com">q?a@example.com</a>')
 })
