@@ -1,5 +1,5 @@
 import type { z } from 'zod'
-import { csvLines, fields } from '../files/export/formats.js'
+import { type Cell, csvLines, fields } from '../files/export/formats.js'
 import { agedDebtRowSchema } from './aged-debt.js'
 import { accountRowSchema, collectionsRowSchema, statementRowSchema } from './books.js'
 import { churnRowSchema, mrrRowSchema } from './mrr.js'
@@ -27,6 +27,15 @@ export function layOut(name: ReportName, report: object[]) {
   const shape = Object.entries<z.ZodType>(ROW_SCHEMAS[name].shape)
   const { header, rows } = fields(shape.map(([field, schema]) => (schema === money ? `$${field}` : field)).join(' '))
   return { header, rows: rows(report), isPercentage: shape.map(([, schema]) => schema === percentage) }
+}
+
+/** For people to read: percentages have their sign, and columns that are empty throughout are left out. */
+export function shownCells(name: ReportName, report: object[]) {
+  const { header, rows, isPercentage } = layOut(name, report)
+  const isFilled = (_: unknown, index: number) => rows.some((row) => row[index] !== null)
+  const written = (cell: Cell, index: number) =>
+    cell === null ? null : isPercentage[index] ? `${Number(cell).toFixed(2)}%` : String(cell)
+  return { header: header.filter(isFilled), rows: rows.map((row) => row.map(written).filter(isFilled)) }
 }
 
 export function reportCsv(name: ReportName, report: object[]): string {

@@ -1,5 +1,5 @@
 import { DuecycleError, notFound } from '../../../errors.js'
-import { layOut, type ReportName, reportCsv } from '../../../reports/layout.js'
+import { type ReportName, reportCsv, shownCells } from '../../../reports/layout.js'
 import { savedAs } from '../../download.js'
 import { statusOf } from '../../problems.js'
 import { Card, type Column, Message, PageHeader, Table } from '../../ui/components.js'
@@ -83,18 +83,14 @@ export async function reportPage(visit: Visit, id: string): Promise<View | Respo
   return { title: `${title} report`, body, status: cached instanceof DuecycleError ? statusOf(cached) : undefined }
 }
 
-/** Columns that are empty throughout are left out. */
 function Report({ name, report }: { name: ReportName; report: object[] }) {
-  const { header, rows, isPercentage } = layOut(name, report)
-  const columns = header.flatMap((title, index): Column<(typeof rows)[number]>[] => {
-    const cells = rows.map((row) => row[index]).filter((cell) => cell !== null)
-    const isNumber = cells.every((cell) => /^-?[\d.]+$/.test(String(cell)))
-    const written = (cell: unknown) => {
-      if (isPercentage[index]) return `${Number(cell).toFixed(2)}%`
-      return isNumber ? String(cell).replace(/\d+/, (whole) => BigInt(whole).toLocaleString('en')) : String(cell)
-    }
-    const cell = (row: unknown[]) => row[index] !== null && <span class="whole">{written(row[index])}</span>
-    return cells.length > 0 ? [{ title: label(title), kind: isNumber ? 'number' : undefined, cell }] : []
+  const { header, rows } = shownCells(name, report)
+  const columns = header.map((title, index): Column<(typeof rows)[number]> => {
+    const isNumber = rows.every((row) => /^-?[\d.]+%?$/.test(row[index] ?? '0'))
+    const written = (text: string) =>
+      isNumber ? text.replace(/\d+/, (whole) => BigInt(whole).toLocaleString('en')) : text
+    const cell = ({ [index]: text }: (string | null)[]) => text && <span class="whole">{written(text)}</span>
+    return { title: label(title), kind: isNumber ? 'number' : undefined, cell }
   })
   return <Table name="Figures" rows={rows} columns={columns} empty="Nothing to report." />
 }
