@@ -22,7 +22,8 @@ import { Doorstep, signInApp, toSignIn } from './sign-in.js'
 import { idIn, type Screen, type View, type Visit } from './visit.js'
 
 export function adminApp(site: Site): Hono {
-  const root = `${site.basePath}/admin`
+  const { basePath } = site
+  const root = `${basePath}/admin`
   const cache = figureCache(site.engine)
 
   const visitOf = async (context: Context): Promise<Visit | null> => {
@@ -36,7 +37,7 @@ export function adminApp(site: Site): Hono {
       site.clientOf(context),
       await readInstallationState(engine),
     ]
-    return { context, engine, billing, member, token, client, root, query, installation, cache }
+    return { context, engine, billing, member, token, client, basePath, root, query, installation, cache }
   }
 
   /** Every route but the sign-in and the assets goes through this. */

@@ -19,6 +19,8 @@ export interface Visit {
   token: string
   /** The caller's address. */
   client: string
+  /** Where the server is mounted, such as `/billing`. */
+  basePath: string
   /** The console's own path, such as `/billing/admin`. */
   root: string
   /** Without the parameters that are blank. */

@@ -78,6 +78,9 @@ test('under a base path, with a strict policy and a guarded cookie, sign-in lead
     }
   }
   expect((await desk.act('/new/customer', { email: 'new@example.com' })).text).toMatch(/The customer is created/)
+  const prices = [{ id: 'app', amount: 1000, currency: 'USD', interval: 'month' }]
+  const { id } = await shop.billing.products.create({ name: 'App', listed: true, prices })
+  expect((await desk.open(`/products/${id}`)).text).toContain(' /billing/shop/buy?price=app ')
 })
 
 test('guesses made at once are limited, for that address alone and for a while', async () => {

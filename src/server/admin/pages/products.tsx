@@ -52,7 +52,7 @@ export async function productsPage(visit: Visit): Promise<View> {
   return listing({ title: 'Products', button, table, next: nextCursor })
 }
 
-export async function productPage({ billing, engine }: Visit, id: string): Promise<View> {
+export async function productPage({ billing, engine, basePath }: Visit, id: string): Promise<View> {
   const product = await billing.products.get(id)
   const buttons = (...actions: Action[]) => actions.map((action) => <ActionButton action={action} id={id} />)
   const withIds = <Part extends { key: string }>(parts: Part[]) =>
@@ -62,7 +62,7 @@ export async function productPage({ billing, engine }: Visit, id: string): Promi
     { title: 'Key', kind: 'minor', cell: ({ key }) => <code>{key}</code> },
   ]
   const linkTo = (price: Price) =>
-    `${engine.policy.publicUrl ?? ''}/shop/buy?${new URLSearchParams({ price: price.id })}`
+    `${engine.policy.publicUrl ?? basePath}/shop/buy?${new URLSearchParams({ price: price.id })}`
   const body = (
     <>
       <PageHeader
