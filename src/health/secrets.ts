@@ -1,8 +1,6 @@
 import { sql } from 'kysely'
-import { type Engine, transact } from '../billing/engine/engine.js'
-import { BATCH_SIZE } from '../billing/engine/limits.js'
+import type { Engine } from '../billing/engine/engine.js'
 import type { Sql } from '../db/transaction.js'
-import { DuecycleError } from '../errors.js'
 import type { Finding } from './diagnosis.js'
 
 const REFRESH = 'have the provisioner send them again with "Fetch details" in the console'
@@ -30,34 +28,4 @@ export async function checkSecrets({ keyring, provisioners }: Engine, db: Sql): 
   if (keyring.currentId) return rows.length > 0 ? { verdict: 'ok', detail: 'All are under the present key' } : null
   if (provisioners.size === 0) return null
   return { verdict: 'warning', detail: 'No secretKey is set, so a password from a provisioner would not be kept' }
-}
-
-/** Seals every secret anew under the first key. It can be stopped and run again, beside workers. */
-export async function rekey(engine: Engine): Promise<{ resealed: number; unreadable: number }> {
-  const { keyring } = engine
-  if (!keyring.currentId) throw new DuecycleError('invalid_config', 'No secretKey is set')
-  const counts = { resealed: 0, unreadable: 0 }
-  for (let after: string | undefined = ''; after !== undefined; ) {
-    const last: string = after
-    const batch = await transact(engine, async (tx) => {
-      const query = tx.sql.selectFrom('service_details').selectAll().where('id', '>', last)
-      const rows = await query.orderBy('id').limit(BATCH_SIZE).forUpdate().execute()
-      tx.track('service_details', rows)
-      const done = { resealed: 0, unreadable: 0, lastId: rows.at(-1)?.id }
-      for (const row of rows) {
-        if (row.secrets.every(({ sealed }) => sealed?.keyId === keyring.currentId)) continue
-        row.secrets = row.secrets.map(({ label, sealed }) => {
-          if (sealed?.keyId === keyring.currentId) return { label, sealed }
-          const text = sealed && keyring.open(sealed, [row.id, label])
-          done[text === null ? 'unreadable' : 'resealed']++
-          return { label, sealed: text === null ? sealed : keyring.seal(text, [row.id, label]) }
-        })
-      }
-      return done
-    })
-    counts.resealed += batch.resealed
-    counts.unreadable += batch.unreadable
-    after = batch.lastId
-  }
-  return counts
 }

@@ -7,7 +7,7 @@ export function rekeyCommand(program: Command): void {
     .description("encrypt the services' secrets anew under the first key in secretKey")
     .action((_, command) =>
       withBilling(command, async ({ engine, print }) => {
-        const { rekey } = await import('../../health/secrets.js')
+        const { rekey } = await import('../../billing/services/rekey.js')
         const counts = await rekey(engine)
         const rest =
           counts.unreadable > 0
