@@ -37,6 +37,7 @@ import { orders } from './040-orders.js'
 import { delivery } from './041-delivery.js'
 import { shop } from './042-shop.js'
 import { erasure } from './045-erasure.js'
+import { room } from './046-room.js'
 
 /** Applied in the order of their names. A released migration is never edited: add the next one. */
 export const MIGRATIONS: Record<string, string> = {
@@ -79,4 +80,5 @@ export const MIGRATIONS: Record<string, string> = {
   '041-delivery': delivery,
   '042-shop': shop,
   '045-erasure': erasure,
+  '046-room': room,
 }
