@@ -3,7 +3,7 @@ import { chargeNewInvoice } from '../../src/billing/charges/collect.js'
 import { cycleStep } from '../../src/billing/cycle/step.js'
 import { newCycleLock } from '../../src/billing/subscriptions/cycle-lock.js'
 import { loadPricing } from '../../src/billing/subscriptions/pricing.js'
-import { relockUntouched } from '../../src/billing/subscriptions/relock.js'
+import { lockForCharges, relockUntouched } from '../../src/billing/subscriptions/relock.js'
 import { lockSubscriptions } from '../../src/billing/subscriptions/row-lock.js'
 import { transactWithStanding } from '../../src/billing/subscriptions/standing.js'
 import { openShop } from '../helpers/shop.js'
@@ -48,18 +48,21 @@ test.each([
   expect((await relock()).map(({ row }) => row.id)).toEqual(['s2'])
 })
 
-test('a transaction that rolls back changes nothing in what is remembered', async () => {
-  const { shop, claims, relock } = await claimTwo()
+test('what a transaction changed before it rolled back does not reach the next try', async () => {
+  const { shop, claims } = await claimTwo()
   const before = structuredClone(rowsOf(claims))
+  const items = claims.map((locked) => ({ charge: locked.charges[0], claim: [locked] }))
+  const lock = (tx) => lockForCharges(shop.engine, tx, items)
   const failing = transactWithStanding(shop.engine, async (tx) => {
-    const [{ row, invoices, charges }] = await relockUntouched(tx, claims)
+    const [{ row, invoices, charges }] = await lock(tx)
     row.status = 'ended'
     invoices[0].status = 'paid'
     charges[0].status = 'succeeded'
     throw new Error('Rolled back')
   })
   await expect(failing).rejects.toThrow('Rolled back')
-  expect(rowsOf(await relock())).toEqual(before)
+  expect(claims[0].row.status).toBe('ended')
+  expect(rowsOf(await transactWithStanding(shop.engine, lock))).toEqual(before)
 })
 
 test('a change made during the gateway call is kept, beside a subscription that had none', async () => {

@@ -15,9 +15,10 @@ interface ChargeToLock {
 
 /** Locks the charges' subscriptions, with those charges loaded. It reads only the rows that it does not still know. */
 export async function lockForCharges(engine: Engine, tx: Transaction, items: ChargeToLock[]): Promise<Locked[]> {
-  const claims = items.flatMap(({ claim }) => claim ?? [])
+  // Taken only once: the rows are changed in memory, and a rollback does not undo that.
+  const claims = items.map(({ claim }) => claim?.splice(0) ?? [])
   // All or none: rows locked in two steps would not be locked in the order of their ids.
-  const untouched = items.every(({ claim }) => claim) ? await relockUntouched(tx, claims) : []
+  const untouched = claims.every((claim) => claim.length > 0) ? await relockUntouched(tx, claims.flat()) : []
   const known = new Set(untouched.map(({ row }) => row.id))
   const rest = items.map(({ charge }) => charge).filter((charge) => !known.has(charge.subscription_id))
   if (rest.length === 0) return untouched
@@ -50,7 +51,7 @@ export async function relockUntouched(tx: Transaction, earlier: Locked[]): Promi
   // The members of a shared charge are read again together, or they would each have a charge of their own.
   const ids = new Set(untouched.map(({ row }) => row.id))
   const isWhole = ({ charges }: Locked) => charges.flatMap(membersOf).every((id) => ids.has(id))
-  return copyInto(tx, untouched.filter(isWhole))
+  return takeOver(tx, untouched.filter(isWhole))
 }
 
 async function lastWriters(
@@ -61,16 +62,11 @@ async function lastWriters(
   return new Map(rows.map(({ id, xmin }) => [id, xmin]))
 }
 
-/** Copies, so that a transaction that rolls back leaves nothing behind in memory either. */
-function copyInto(tx: Transaction, earlier: Locked[]): Locked[] {
-  const copies = new Map(earlier.flatMap(({ charges }) => charges).map((charge) => [charge, { ...charge }]))
-  tx.track('charges', [...copies.values()])
+function takeOver(tx: Transaction, earlier: Locked[]): Locked[] {
+  tx.track('charges', [...new Set(earlier.flatMap(({ charges }) => charges))])
   return earlier.map(({ engine, row, invoices, charges }) => {
-    const locked = asLocked(engine, tx, { ...row })
-    locked.invoices.push(...invoices.map((invoice) => ({ ...invoice })))
-    locked.charges.push(...charges.map((charge) => copies.get(charge) as ChargeRow))
-    tx.track('subscriptions', [locked.row as SubscriptionRow & { seq: number }])
-    tx.track('invoices', locked.invoices)
-    return locked
+    tx.track('subscriptions', [row as SubscriptionRow & { seq: number }])
+    tx.track('invoices', invoices)
+    return Object.assign(asLocked(engine, tx, row), { invoices, charges })
   })
 }
