@@ -28,12 +28,12 @@ export function durationMs(duration: string): number {
 
 export function earliest(...times: (Date | null | undefined)[]): Date | null {
   let first: Date | null = null
-  for (const time of times) if (time && (!first || time < first)) first = time
+  for (const time of times) if (time && (!first || time.getTime() < first.getTime())) first = time
   return first
 }
 
 export function latest(time: Date, other: Date | null | undefined): Date {
-  return other && other > time ? other : time
+  return other && other.getTime() > time.getTime() ? other : time
 }
 
 export function sameTime(one: Date | null, other: Date | null): boolean {
@@ -41,11 +41,29 @@ export function sameTime(one: Date | null, other: Date | null): boolean {
 }
 
 export function isReached(time: Date | null | undefined, now: Date): boolean {
-  return time != null && time <= now
+  return time != null && time.getTime() <= now.getTime()
 }
 
 export function isoOrNull(time: Date | null | undefined): string | null {
-  return time?.toISOString() ?? null
+  return time ? iso(time) : null
+}
+
+const MOST_REMEMBERED_DAYS = 20_000
+const dayTexts = new Map<number, string>()
+const twoDigits = (number: number) => (number < 10 ? `0${number}` : number)
+
+/** The same as `toISOString`, which takes three times as long. A renewal writes a dozen. */
+export function iso(time: Date): string {
+  const day = Math.floor(time.getTime() / DAY_MS)
+  let date = dayTexts.get(day)
+  if (date === undefined) {
+    if (dayTexts.size >= MOST_REMEMBERED_DAYS) dayTexts.clear()
+    date = time.toISOString().slice(0, -'00:00:00.000Z'.length)
+    dayTexts.set(day, date)
+  }
+  const ms = time.getTime() - day * DAY_MS
+  const count = (unitMs: number) => twoDigits(Math.floor(ms / unitMs) % 60)
+  return `${date}${count(HOUR_MS)}:${count(MINUTE_MS)}:${count(SECOND_MS)}.${String(ms % 1000).padStart(3, '0')}Z`
 }
 
 /** Such as `2027-02-01`. */

@@ -1,4 +1,6 @@
 import { CompiledQuery, type QueryResult } from 'kysely'
+import { iso } from '../calc/time.js'
+import { arrayLiteral } from './array-literal.js'
 
 export type Row = Record<string, unknown>
 
@@ -28,21 +30,16 @@ function differs(value: unknown, other: unknown): boolean {
 
 const isJson = (cell: unknown) => typeof cell === 'object' && cell !== null && !(cell instanceof Date)
 const textOf = (cell: unknown) => (isJson(cell) ? JSON.stringify(cell) : undefined)
-// Left to the driver, a date takes five times as long.
-const plain = (cell: unknown) => (cell instanceof Date ? cell.toISOString() : (cell ?? null))
 
-const NEEDS_ESCAPE = /["\\]/g
-
-function elementOf(cell: unknown): string {
-  const value = plain(cell)
-  if (typeof value !== 'string') return String(value)
-  return `"${value.includes('"') || value.includes('\\') ? value.replace(NEEDS_ESCAPE, '\\$&') : value}"`
+function plain(cell: unknown): unknown {
+  // Left to the driver, a date takes ten times as long.
+  if (cell instanceof Date) return iso(cell)
+  // JSON would make a null of it, where the database must refuse it.
+  if (typeof cell === 'number' && !Number.isFinite(cell)) return String(cell)
+  return cell ?? null
 }
 
-/** The driver would make the same text, with four times the garbage. */
-const arrayLiteral = (cells: unknown[]) => `{${cells.map(elementOf).join(',')}}`
-
-/** Rows as SQL: `source` has one row for each, counted by `position`, and `values` has an expression for each column. */
+/** Rows as SQL: `source` has one row for each, and `values` has an expression for each column. */
 interface Encoded {
   source: string
   values: string[]
@@ -54,21 +51,22 @@ function encode(table: string, rows: Row[], columns: string[]): Encoded {
   const parameters: unknown[] = []
   const bind = (value: unknown) => `$${parameters.push(value)}`
   const arrays = [`generate_series(1, ${rows.length})`]
-  const names = ['position']
   const values = columns.map((column) => {
     const first = rows[0]?.[column]
     if (!rows.some((row) => differs(row[column], first))) return bind(textOf(first) ?? plain(first))
     const cells = rows.map((row) => row[column])
-    names.push(column)
     if (cells.some(isJson)) {
-      arrays.push(`jsonb_array_elements(${bind(JSON.stringify(cells))})`)
+      arrays.push(`jsonb_array_elements(${bind(JSON.stringify(cells))}) as "${column}"`)
       return `nullif(batch."${column}", 'null')`
     }
     // The second array is never read. It gives the parameter the column's type.
-    arrays.push(`unnest(coalesce(${bind(arrayLiteral(cells))}, array[(null::${table})."${column}"]))`)
+    arrays.push(
+      `unnest(coalesce(${bind(arrayLiteral(cells.map(plain)))}, array[(null::${table})."${column}"])) as "${column}"`,
+    )
     return `batch."${column}"`
   })
-  return { source: `rows from (${arrays.join(', ')}) batch (${quoted(names)})`, values, parameters }
+  // In a `from` clause, each function's rows would first be copied into a store of their own.
+  return { source: `(select ${arrays.join(', ')}) batch`, values, parameters }
 }
 
 /** One statement has one list of columns, so a row with others would lose a value or a default. */
@@ -131,18 +129,22 @@ function refuseChangesInPlace(table: string, tracked: Tracked[]): void {
   }
 }
 
+/** Adds the row's changed columns to `changed`, and says whether it has any. */
+function noteChanges({ row, before }: Tracked, changed: Set<string>): boolean {
+  let hasAny = false
+  let index = 0
+  for (const column in row) {
+    if (!differs(row[column], before[index++])) continue
+    changed.add(column)
+    hasAny = true
+  }
+  return hasAny
+}
+
 export async function updateChanged(db: Executor, table: string, tracked: Tracked[]): Promise<void> {
   if (CHECKS_JSON) refuseChangesInPlace(table, tracked)
   const changed = new Set<string>()
-  const rows: Row[] = []
-  for (const { row, before } of tracked) {
-    let index = 0
-    for (const column in row) {
-      if (!differs(row[column], before[index++])) continue
-      changed.add(column)
-      if (rows.at(-1) !== row) rows.push(row)
-    }
-  }
+  const rows = tracked.filter((one) => noteChanges(one, changed)).map(({ row }) => row)
   if (rows.length === 0) return
 
   const { source, values, parameters } = encode(table, rows, [...changed, 'id'])

@@ -1,18 +1,19 @@
+import { compileFunction } from 'node:vm'
 import type pg from 'pg'
+
+type RowMaker = (cells: unknown[]) => pg.QueryResultRow
+
+/** By their source. There is one for each list of columns that this package selects. */
+const makers = new Map<string, RowMaker>()
 
 /**
  * Turns rows that came as arrays into objects. The driver's own objects grow as it fills them, which for a subscription
- * leaves 16 kB of garbage. `JSON.parse` makes one at its full size.
+ * leaves 16 kB of garbage. An object literal is made at its full size, so one is compiled for each list of columns.
  */
 export function nameRows(result: pg.QueryResult): void {
   if (result.rows.length === 0) return
-  // Of two columns with one name, the last counts.
-  const places = new Map(result.fields.map(({ name }, place) => [name, place]))
-  const columns = Array.from(places, ([name, place]) => ({ name, place }))
-  const blank = `{${columns.map(({ name }) => `${JSON.stringify(name)}:null`).join()}}`
-  result.rows = result.rows.map((cells: unknown[]) => {
-    const row = JSON.parse(blank)
-    for (const { name, place } of columns) if (cells[place] !== null) row[name] = cells[place]
-    return row
-  })
+  const source = `return { ${result.fields.map(({ name }, place) => `${JSON.stringify(name)}: cells[${place}]`)} }`
+  const make = makers.get(source) ?? (compileFunction(source, ['cells']) as RowMaker)
+  makers.set(source, make)
+  result.rows = result.rows.map(make)
 }

@@ -1,9 +1,14 @@
 import type pg from 'pg'
+import { arrayLiteral } from './array-literal.js'
 import type { Client } from './client.js'
 import { nameRows } from './named-rows.js'
 import { applySettings } from './settings.js'
 import type { Timeouts } from './timeouts.js'
 import { BACKEND, type Backend, lastRowsOf, type Watch } from './watch.js'
+
+const isTexts = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((item) => typeof item === 'string')
+const asParameter = (value: unknown) => (isTexts(value) ? arrayLiteral(value) : value)
 
 /**
  * One connection, with Duecycle's settings and a watch on each statement. Behind a pooler, every transaction may get
@@ -72,7 +77,7 @@ export class Session {
     const stopWatching = this.#watch.start(this.#client, this.#backend)
     try {
       const statement = typeof text === 'string' ? { text } : text
-      const result = await this.#client.query({ rowMode: 'array', ...statement }, values as unknown[])
+      const result = await this.#client.query({ rowMode: 'array', ...statement }, values.map(asParameter))
       // A text of several statements has a result for each.
       for (const each of [result].flat()) nameRows(each)
       return result

@@ -44,6 +44,7 @@ export class Transaction {
   #inserts = new Map<Table, Row[]>()
   #tracked = new Map<Table, Tracked[]>()
   #lastSteps: (() => Promise<void>)[] = []
+  #onceNumbered: (() => void)[] = []
   #afterCommit: (() => void)[] = []
 
   constructor(sql: Sql, actor: string) {
@@ -83,6 +84,11 @@ export class Transaction {
     for (const step of this.#lastSteps.splice(0)) await step()
   }
 
+  /** Called when the new invoices have their numbers, before the tables that follow them are written. */
+  onceNumbered(callback: () => void): void {
+    this.#onceNumbered.push(callback)
+  }
+
   afterCommit(callback: () => void): void {
     this.#afterCommit.push(callback)
   }
@@ -100,6 +106,7 @@ export class Transaction {
     for (const [table, tracked] of this.#tracked) await updateChanged(this.sql, table, tracked)
     for (const [table, rows] of [...this.#inserts].sort(([a], [b]) => rank(a) - rank(b))) {
       await (NUMBERED.includes(table) ? insertNumbered : insertRows)(this.sql, table, rows)
+      if (table === 'invoices') for (const callback of this.#onceNumbered.splice(0)) callback()
     }
     this.#tracked.clear()
     this.#inserts.clear()

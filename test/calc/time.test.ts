@@ -1,5 +1,6 @@
+import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { addDuration, DAY_MS, durationMs, earliest, HOUR_MS, isReached, latest } from '../../src/calc/time.js'
+import { addDuration, DAY_MS, durationMs, earliest, HOUR_MS, iso, isReached, latest } from '../../src/calc/time.js'
 
 test("a day on a zone's calendar is 23 hours when daylight saving begins", () => {
   const noon = new Date('2027-03-27T12:00:00+01:00')
@@ -22,4 +23,12 @@ test('a missing time is never reached, and never the earliest or the latest', ()
   expect([null, early, late].map((time) => isReached(time, early))).toEqual([false, true, false])
   expect([earliest(late, null, early), earliest(null)]).toEqual([early, null])
   expect([latest(early, null), latest(early, late)]).toEqual([early, late])
+})
+
+test('a time is written as the runtime writes it, in any year', () => {
+  const writesAlike = (time) => iso(time) === time.toISOString()
+  fc.assert(fc.property(fc.date({ noInvalidDate: true }), writesAlike), { seed: 1, numRuns: 2000 })
+  expect(iso(new Date('2027-03-01T00:00:00Z'))).toBe('2027-03-01T00:00:00.000Z')
+  expect(iso(new Date('2027-03-01T23:59:59.999Z'))).toBe('2027-03-01T23:59:59.999Z')
+  expect(() => iso(new Date(Number.NaN))).toThrow(RangeError)
 })

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest'
 import { transact } from '../../src/billing/engine/engine.js'
-import { lockSubscription } from '../../src/billing/subscriptions/row-lock.js'
+import { lockSubscription, lockSubscriptions } from '../../src/billing/subscriptions/row-lock.js'
 import { transactWithStanding, updateStandings } from '../../src/billing/subscriptions/standing.js'
+import { anyOf } from '../../src/db/any-of.js'
+import { manyDue } from '../billing/timeline.js'
 import { openShop } from '../helpers/shop.js'
 
 test('a write that would lose something fails, and stores nothing', async () => {
@@ -58,8 +60,26 @@ test('a write that would lose something fails, and stores nothing', async () => 
 test('texts that mean something in an array come back from a bulk write as they were', async () => {
   const shop = await openShop()
   const reasons = [null, 'null', 'NULL', '', ' a ', 'a,b', '{}', '"', '\\', '\\"', '","', '$&', 'a\nb', 'é😀']
+  reasons.push('\\n', '\\\n', '\\u0041', '\t\b\f\r', '\u0001', '[]', '\u2028')
   const event = { at: new Date(0), type: 'access.console_action', actor: 'texts', data: {} }
   await transact(shop.engine, async (tx) => reasons.map((reason) => tx.insert('events', { ...event, reason })))
   const stored = await shop.sql("select reason from events where actor = 'texts' order by id")
   expect(stored.map(({ reason }) => reason)).toEqual(reasons)
+  const named = shop.engine.db.sql.selectFrom('events').select('reason')
+  const found = await named
+    .where('reason', '=', anyOf(reasons.slice(1)))
+    .orderBy('id')
+    .execute()
+  expect(found).toEqual(stored.slice(1))
+})
+
+test('a number that is none is refused in a bulk write, also where the column takes a null', async () => {
+  const shop = await openShop()
+  await manyDue(shop, 2)
+  const writing = transactWithStanding(shop.engine, async (tx) => {
+    const [one, other] = await lockSubscriptions(shop.engine, tx, ['s1', 's2'])
+    one.row.billing_day = 1
+    other.row.billing_day = Number.NaN
+  })
+  await expect(writing).rejects.toThrow('"NaN"')
 })

@@ -39,13 +39,11 @@ export function openCharge(
     invoice.overdue_at ??= latest(addMs(tx.now, DAY_MS), invoice.due_at)
   }
   const moreInvoices = debts.length > 1 ? byDocument(debts).length - 1 : 0
-  const statement: ChargeRow['statement'] = {
-    seller: engine.policy.sellerName,
-    // A new invoice gets its number as it is written, which is just before the charge.
-    get invoiceNumber() {
-      return documentNumber(first)
-    },
-  }
+  const statement: ChargeRow['statement'] = { seller: engine.policy.sellerName, invoiceNumber: documentNumber(first) }
+  // A new invoice gets its number as it is written, which is just before the charge.
+  tx.onceNumbered(() => {
+    statement.invoiceNumber = documentNumber(first)
+  })
   if (moreInvoices > 0) statement.moreInvoices = moreInvoices
   const request = { amount: owedOn(debts), currency: first.currency, statement }
   const isShared = debts.length > 1 || first.document_id !== null

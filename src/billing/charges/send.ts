@@ -1,4 +1,4 @@
-import { isoOrNull } from '../../calc/time.js'
+import { iso, isoOrNull } from '../../calc/time.js'
 import type { ChargeRow } from '../../db/rows/money.js'
 import type { ChargeResult } from '../../ports/charge-result.js'
 import type { ChargeRequest, Connector, HostedPages } from '../../ports/connector.js'
@@ -99,11 +99,11 @@ export function requestOf(engine: Engine, charge: ChargeRow, signal: AbortSignal
     currency: charge.currency,
     instrumentId: charge.instrument_id,
     remoteCustomerId: charge.remote_customer_id,
-    firstSentAt: charge.first_sent_at.toISOString(),
+    firstSentAt: iso(charge.first_sent_at),
     signal,
-    ...described(charge),
   }
-  if (charge.period_end) request.periodEnd = charge.period_end.toISOString()
+  Object.assign(request, described(charge))
+  if (charge.period_end) request.periodEnd = iso(charge.period_end)
   if (charge.remote_id) request.remoteId = charge.remote_id
   if (charge.checkout) request.checkout = { ...charge.checkout }
   return request

@@ -1,4 +1,5 @@
 import { sql } from 'kysely'
+import { iso } from '../../calc/time.js'
 import type { Transaction } from '../../db/transaction.js'
 import { chargeNewInvoice } from '../charges/collect.js'
 import { type Debt, type Debts, owedOn } from '../charges/debts.js'
@@ -122,7 +123,7 @@ function inJobsOf(size: number, ids: string[]): string[][] {
 /** The end of the period that starts at the next billing date, where that period already has a closed invoice. */
 export async function settledPeriods(tx: Transaction, batch: Locked[]): Promise<Map<string, Date>> {
   const ids = batch.map(({ row }) => row.id)
-  const starts = batch.map(({ row }) => row.next_billing_at.toISOString())
+  const starts = batch.map(({ row }) => iso(row.next_billing_at))
   const { rows } = await sql<{ subscription_id: string; period_end: Date }>`
     select invoice.* from unnest(${ids}::text[], ${starts}::text[]) due (id, start), lateral (
       select subscription_id, period_end from invoices

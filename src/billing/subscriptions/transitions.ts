@@ -1,6 +1,6 @@
 import { type Period, reschedule } from '../../calc/periods.js'
 import { type BillingPeriod, storePeriod } from '../../calc/pieces.js'
-import { isReached, sameTime } from '../../calc/time.js'
+import { iso, isReached, sameTime } from '../../calc/time.js'
 import type { PlanRow } from '../../db/rows/catalog.js'
 import type { Change, InvoiceRow } from '../../db/rows/invoices.js'
 import type { Moves } from '../../db/rows/moves.js'
@@ -183,7 +183,7 @@ export function renew(locked: Locked, period: Period, invoiceId: string): void {
   else
     emitFor(locked, 'subscription.renewed', {
       invoiceId: publicInvoiceId(locked, invoiceId),
-      nextBillingAt: period.end.toISOString(),
+      nextBillingAt: iso(period.end),
     })
 }
 
