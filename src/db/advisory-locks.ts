@@ -3,8 +3,8 @@ import type { Tables } from './tables.js'
 import type { Transaction } from './transaction.js'
 
 /**
- * Waits for whoever has locked the same name, and keeps the lock until the transaction ends. Take it before any row lock.
- * A name must stay as it is between releases, or an old and a new process would not wait for each other.
+ * Waits for whoever has locked the same name, and keeps the lock until the transaction ends. Take it before any row lock
+ * wherever its name is known by then. A name must stay as it is between releases, or an old and a new process would not wait for each other.
  */
 export async function takeAdvisoryLock(tx: Transaction, name: string): Promise<void> {
   await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(tx.sql)

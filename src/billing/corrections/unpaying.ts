@@ -1,6 +1,6 @@
 import { sql } from 'kysely'
 import { sumOf } from '../../calc/money.js'
-import { addMs, durationMs, latest } from '../../calc/time.js'
+import { latest } from '../../calc/time.js'
 import type { InvoiceRow } from '../../db/rows/invoices.js'
 import type { Account, LedgerRow, PaymentRow } from '../../db/rows/money.js'
 import type { Transaction } from '../../db/transaction.js'
@@ -12,7 +12,7 @@ import { causeOf } from '../invoices/entries.js'
 import { isUpgradeOffer } from '../invoices/offers.js'
 import type { Balances } from '../ledger/balances.js'
 import { post } from '../ledger/post.js'
-import { hasHold, isComing, type Locked, openInvoices } from '../subscriptions/locked.js'
+import { endOfGrace, hasHold, isComing, type Locked, openInvoices } from '../subscriptions/locked.js'
 import { noteIfComing } from '../subscriptions/transitions.js'
 import { refuseWhileCharging } from './invoices.js'
 import type { LockedPayment } from './locked-payment.js'
@@ -181,7 +181,8 @@ function sortByWay(parts: Loss[]): { own: Loss[]; rest: Loss[] } {
 }
 
 /** For a service that still runs although a debt is overdue, perhaps only because this money seemed to cover it. */
-function renewGrace({ row, tx, engine }: Locked): void {
+function renewGrace(locked: Locked): void {
+  const { row, tx } = locked
   if (row.billing_state !== 'past_due' || !row.suspend_at || hasHold(row, 'non_payment')) return
-  row.grace_until = latest(addMs(tx.now, row.grace ? durationMs(row.grace) : engine.policy.graceMs), row.grace_until)
+  row.grace_until = endOfGrace(locked, tx.now)
 }

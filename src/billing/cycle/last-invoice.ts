@@ -1,9 +1,9 @@
 import { sql } from 'kysely'
 import type { Engine } from '../engine/engine.js'
 import { BATCH_SIZE } from '../engine/limits.js'
-import { drain, type Pass } from '../engine/pass.js'
+import type { Pass } from '../engine/pass.js'
 import { bill, quote } from '../subscriptions/bill.js'
-import { claimBatch } from '../subscriptions/claim.js'
+import { claimAll } from '../subscriptions/claim.js'
 import { deferredLines } from '../subscriptions/deferred.js'
 import { settleLastPeriod } from '../subscriptions/last-period.js'
 import type { Locked } from '../subscriptions/locked.js'
@@ -19,19 +19,15 @@ export const isReadyForLastInvoice = sql`coming is null and (last_period is null
 
 /** Invoices what ended subscriptions still owe. The retry task then charges it like any invoice that awaits an attempt. */
 export function issueLastInvoices(engine: Engine, pass: Pass): Promise<boolean> {
-  return drain(pass, async () => {
-    const claimed = await claimBatch(engine, pass, {
-      task: 'last invoice',
-      where: (now) => sql`last_invoice_at <= ${now} and ${isReadyForLastInvoice}`,
-      from: { orderBy: 'last_invoice_at', limit: BATCH_SIZE },
-      async decide(tx, batch) {
-        const rows = batch.map(({ row }) => row)
-        const pricing = await loadPricing(engine, tx, rows)
-        for (const locked of batch) await billLast(locked, pricing)
-        return []
-      },
-    })
-    return claimed !== null
+  return claimAll(engine, pass, {
+    task: 'last invoice',
+    where: (now) => sql`last_invoice_at <= ${now} and ${isReadyForLastInvoice}`,
+    from: { orderBy: 'last_invoice_at', limit: BATCH_SIZE },
+    async decide(tx, batch) {
+      const rows = batch.map(({ row }) => row)
+      const pricing = await loadPricing(engine, tx, rows)
+      for (const locked of batch) await billLast(locked, pricing)
+    },
   })
 }
 

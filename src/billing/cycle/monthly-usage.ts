@@ -4,9 +4,9 @@ import { earliest, latest, sameTime } from '../../calc/time.js'
 import { usableInstrument } from '../charges/dunning.js'
 import type { Engine } from '../engine/engine.js'
 import { BATCH_SIZE } from '../engine/limits.js'
-import { drain, type Pass } from '../engine/pass.js'
+import type { Pass } from '../engine/pass.js'
 import { bill, quote } from '../subscriptions/bill.js'
-import { claimBatch } from '../subscriptions/claim.js'
+import { claimAll } from '../subscriptions/claim.js'
 import { type Locked, presentPeriod } from '../subscriptions/locked.js'
 import { loadPricing, type Pricing } from '../subscriptions/pricing.js'
 import { usageLines } from '../subscriptions/usage-lines.js'
@@ -19,19 +19,15 @@ export const MAY_CLOSE_MONTH = sql<boolean>`not awaits_placing`
 
 /** Invoices the months of usage that have ended. The retry task then charges them. */
 export function closeMonths(engine: Engine, pass: Pass): Promise<boolean> {
-  return drain(pass, async () => {
-    const claimed = await claimBatch(engine, pass, {
-      task: 'monthly usage',
-      where: (now) => sql`usage_due_at <= ${now} and ${MAY_CLOSE_MONTH}`,
-      from: { orderBy: 'usage_due_at', limit: BATCH_SIZE },
-      async decide(tx, batch) {
-        const rows = batch.map(({ row }) => row)
-        const pricing = await loadPricing(engine, tx, rows)
-        for (const locked of batch) closeUsageMonth(locked, pricing)
-        return []
-      },
-    })
-    return claimed !== null
+  return claimAll(engine, pass, {
+    task: 'monthly usage',
+    where: (now) => sql`usage_due_at <= ${now} and ${MAY_CLOSE_MONTH}`,
+    from: { orderBy: 'usage_due_at', limit: BATCH_SIZE },
+    async decide(tx, batch) {
+      const rows = batch.map(({ row }) => row)
+      const pricing = await loadPricing(engine, tx, rows)
+      for (const locked of batch) closeUsageMonth(locked, pricing)
+    },
   })
 }
 

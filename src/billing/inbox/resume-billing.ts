@@ -1,8 +1,8 @@
 import { sql } from 'kysely'
 import type { Engine } from '../engine/engine.js'
 import { BATCH_SIZE } from '../engine/limits.js'
-import { drain, type Pass } from '../engine/pass.js'
-import { claimBatch } from '../subscriptions/claim.js'
+import type { Pass } from '../engine/pass.js'
+import { claimAll } from '../subscriptions/claim.js'
 
 /** For the enclosing query's `subscriptions` row. */
 const hasUnplacedCharge = sql<boolean>`(
@@ -13,17 +13,13 @@ const hasUnplacedCharge = sql<boolean>`(
 
 /** Lets billing go on once the money is credited or refunded, its flag cleared, or its notice settled or dismissed. */
 export function resumeBilling(engine: Engine, pass: Pass): Promise<boolean> {
-  return drain(pass, async () => {
-    const claimed = await claimBatch(engine, pass, {
-      task: 'resume billing',
-      where: () => sql`awaits_placing`,
-      unless: () => hasUnplacedCharge,
-      from: { orderBy: 'id', limit: BATCH_SIZE },
-      decide(_, batch) {
-        for (const { row } of batch) Object.assign(row, { awaits_placing: false, cycle_queued: null })
-        return []
-      },
-    })
-    return claimed !== null
+  return claimAll(engine, pass, {
+    task: 'resume billing',
+    where: () => sql`awaits_placing`,
+    unless: () => hasUnplacedCharge,
+    from: { orderBy: 'id', limit: BATCH_SIZE },
+    decide(_, batch) {
+      for (const { row } of batch) Object.assign(row, { awaits_placing: false, cycle_queued: null })
+    },
   })
 }

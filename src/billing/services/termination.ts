@@ -2,9 +2,9 @@ import { sql } from 'kysely'
 import { addMs, isoOrNull } from '../../calc/time.js'
 import type { Engine } from '../engine/engine.js'
 import { BATCH_SIZE } from '../engine/limits.js'
-import { drain, type Pass } from '../engine/pass.js'
+import type { Pass } from '../engine/pass.js'
 import { documentIdOf } from '../invoices/combined.js'
-import { claimBatch } from '../subscriptions/claim.js'
+import { claimAll } from '../subscriptions/claim.js'
 import { type Grounds, setDesiredState } from '../subscriptions/desired-state.js'
 import { type Locked, openInvoices } from '../subscriptions/locked.js'
 import { endSubscription } from '../subscriptions/transitions.js'
@@ -16,25 +16,21 @@ import { isWantedByAnother } from './sharing.js'
 export async function terminateServices(engine: Engine, pass: Pass): Promise<boolean> {
   const { termination } = engine.policy
   if (!termination) return false
-  return drain(pass, async () => {
-    const claimed = await claimBatch(engine, pass, {
-      task: 'terminate',
-      // `suspended_at` stands only while the debt or the end does, and only once the provisioner has confirmed.
-      where: (now) => sql`suspended_at <= ${addMs(now, -termination.afterMs)} and unresolved_charge_id is null
-        and awaiting_approval is null and ${nothingToCollect(now)}`,
-      unless: (now) =>
-        sql`${isCoveredByFunds(now)} or ${hasFlaggedPayment} or ${hasSuggestedTransfer} or ${isWantedByAnother}`,
-      from: { orderBy: 'suspended_at', limit: BATCH_SIZE },
-      decide(_, batch) {
-        for (const locked of batch) {
-          if (!termination.requireApproval || locked.row.approved === 'termination')
-            terminate(locked, termination.afterMs)
-          else askApproval(locked, 'termination', 'The service has been suspended long enough')
-        }
-        return []
-      },
-    })
-    return claimed !== null
+  return claimAll(engine, pass, {
+    task: 'terminate',
+    // `suspended_at` stands only while the debt or the end does, and only once the provisioner has confirmed.
+    where: (now) => sql`suspended_at <= ${addMs(now, -termination.afterMs)} and unresolved_charge_id is null
+      and awaiting_approval is null and ${nothingToCollect(now)}`,
+    unless: (now) =>
+      sql`${isCoveredByFunds(now)} or ${hasFlaggedPayment} or ${hasSuggestedTransfer} or ${isWantedByAnother}`,
+    from: { orderBy: 'suspended_at', limit: BATCH_SIZE },
+    decide(_, batch) {
+      for (const locked of batch) {
+        if (!termination.requireApproval || locked.row.approved === 'termination')
+          terminate(locked, termination.afterMs)
+        else askApproval(locked, 'termination', 'The service has been suspended long enough')
+      }
+    },
   })
 }
 

@@ -5,7 +5,7 @@ import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import type { Transaction } from '../../db/transaction.js'
 import { type Engine, transact } from '../engine/engine.js'
 import { isolate } from '../engine/isolate.js'
-import type { Pass } from '../engine/pass.js'
+import { drain, type Pass } from '../engine/pass.js'
 import { isCycleLocked, logBusy } from './cycle-lock.js'
 import { hasNoFault, recordFault } from './fault.js'
 import { type Group, inGroups } from './groups.js'
@@ -127,7 +127,7 @@ export class Claim {
   }
 
   #waitFor(tx: Transaction, groups: Group[]): Promise<Locked[]> {
-    const members = membersOf(groups)
+    const members = inCompany(groups)
     const isDue = this.#isDue(tx.now)
     const where = members.length > 0 ? sql<boolean>`(${isDue} or id = any(${members}))` : isDue
     return lockSubscriptions(this.#engine, tx, new Set(groups.flat()), { where })
@@ -158,7 +158,7 @@ export class Claim {
 
   async #workable(tx: Transaction, groups: Group[], rows: Locked[]): Promise<Batch> {
     const { unless, together, needsCycleLock } = this.#due
-    const members = membersOf(groups)
+    const members = inCompany(groups)
     const ids = rows.map(({ row }) => row.id)
     const excepted = await passing(tx, ids, unless?.(tx.now))
     const notDue = await passing(tx, members, sql`(${this.#isDue(tx.now)}) is not true`)
@@ -189,8 +189,8 @@ export class Claim {
   }
 }
 
-/** Of groups of more than one. */
-const membersOf = (groups: Group[]) => groups.filter((group) => group.length > 1).flat()
+/** The members of groups of more than one. */
+const inCompany = (groups: Group[]) => groups.filter((group) => group.length > 1).flat()
 
 async function passing(tx: Transaction, ids: string[], test: RawBuilder<unknown> | undefined): Promise<Set<string>> {
   if (!test || ids.length === 0) return new Set()
@@ -211,4 +211,17 @@ export function claimBatch<T>(
     await updateStandings(tx)
     return results
   })
+}
+
+/** Takes batch after batch until nothing is due, for a task that makes no call. Says whether it found any. */
+export function claimAll(
+  engine: Engine,
+  pass: Pass,
+  task: Due & { decide(tx: Transaction, batch: Locked[]): void | Promise<void> },
+): Promise<boolean> {
+  const decide = async (tx: Transaction, batch: Locked[]) => {
+    await task.decide(tx, batch)
+    return []
+  }
+  return drain(pass, async () => (await claimBatch(engine, pass, { ...task, decide })) !== null)
 }

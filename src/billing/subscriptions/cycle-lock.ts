@@ -10,7 +10,6 @@ import type { Locked } from './locked.js'
 import { changeSubscriptions, type Extras, lockSubscription } from './row-lock.js'
 import { transactWithStanding } from './standing.js'
 
-const CYCLE_LOCK_MS = LEASE_MS
 const POLL_MS = 100
 
 /** The cycle lock spans a whole billing operation, gateway call included. It only saves work: no promise rests on it. */
@@ -28,7 +27,7 @@ export function isCycleLocked({ row, tx }: Locked): boolean {
 
 export function takeCycleLock({ row, tx }: Locked, cycleLock: CycleLock): void {
   row.lease_token = cycleLock.token
-  row.lease_until = addMs(tx.now, CYCLE_LOCK_MS)
+  row.lease_until = addMs(tx.now, LEASE_MS)
 }
 
 export function releaseCycleLock({ row }: Locked, cycleLock: CycleLock): void {

@@ -1,5 +1,6 @@
 import { followingBillingDate, type Period, reschedule, type Schedule } from '../../calc/periods.js'
 import { asPiece, type BillingPeriod, cutAt, restAfter } from '../../calc/pieces.js'
+import { addMs, durationMs, latest } from '../../calc/time.js'
 import type { InvoiceRow } from '../../db/rows/invoices.js'
 import type { ChargeRow } from '../../db/rows/money.js'
 import type { OrderRow } from '../../db/rows/orders.js'
@@ -170,4 +171,9 @@ export function emitFor<Type extends EventType, Data = unknown>(
 ): void {
   row.updated_at = tx.now
   emit<Type, Data>(tx, type, { customer_id: row.customer_id, subscription_id: row.id }, ...details)
+}
+
+/** When a grace that starts then runs out, or the later day that staff have allowed. */
+export function endOfGrace({ row, engine }: Locked, start: Date): Date {
+  return latest(addMs(start, row.grace ? durationMs(row.grace) : engine.policy.graceMs), row.grace_until)
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import { addMs, durationMs, earliest, isReached, latest, sameTime } from '../../calc/time.js'
+import { addMs, earliest, isReached, latest, sameTime } from '../../calc/time.js'
 import type { InvoiceRow } from '../../db/rows/invoices.js'
 import type { ChargeRow } from '../../db/rows/money.js'
 import type { Transaction } from '../../db/transaction.js'
@@ -15,6 +15,7 @@ import { endTime } from './end-date.js'
 import { totalLimits } from './limits.js'
 import {
   emitFor,
+  endOfGrace,
   hasHold,
   isComing,
   isOffer,
@@ -98,17 +99,14 @@ function updateDocumentIds(locked: Locked): void {
 }
 
 function updateDebt(locked: Locked, open: InvoiceRow[], charge: ChargeRow | undefined): void {
-  const { row, tx, engine } = locked
+  const { row, tx } = locked
   // A decline before the period starts makes no debt until then.
   const coming = locked.invoices.find((invoice) => isComing(row, invoice))
   if (coming?.overdue_at) coming.overdue_at = latest(coming.overdue_at, coming.period_start)
   const debts = open.filter((invoice) => !isOffer(locked, invoice))
   row.overdue_at = earliest(...debts.map((invoice) => invoice.overdue_at))
 
-  let graceEnd: Date | null = null
-  if (row.overdue_at && row.overdue_at <= tx.now) {
-    graceEnd = latest(addMs(row.overdue_at, row.grace ? durationMs(row.grace) : engine.policy.graceMs), row.grace_until)
-  }
+  const graceEnd = row.overdue_at && row.overdue_at <= tx.now ? endOfGrace(locked, row.overdue_at) : null
   if (graceEnd && row.billing_state === 'current') {
     const overdue = debts.find((invoice) => isReached(invoice.overdue_at, tx.now))
     const invoiceId = overdue && documentIdOf(overdue)

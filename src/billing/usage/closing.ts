@@ -8,11 +8,12 @@ import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import type { Filing, Stint, UsageSource, UsageTotalRow } from '../../db/rows/usage.js'
 import type { Transaction } from '../../db/transaction.js'
 import { nameOfMeter, nameOfPlan } from '../catalog/names.js'
+import type { PlanLookup } from '../catalog/plan-lookup.js'
 import { worded } from '../catalog/wording.js'
 import type { Engine } from '../engine/engine.js'
 import { isLevel } from './levels.js'
 import { dropStints, periodOfStint, phaseOfStint, type Timeline, timeOnPlan, usagePeriodIn } from './stints.js'
-import { amountOwed, emptyTotal, meterOf, type PlanLookup, Totals } from './totals.js'
+import { amountOwed, emptyTotal, meterOf, Totals } from './totals.js'
 
 /** A plan that is left this soon owes no flat amount for a meter that saw no event. */
 const SECOND_THOUGHTS_MS = DAY_MS

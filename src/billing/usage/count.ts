@@ -2,11 +2,12 @@ import Big from 'big.js'
 import { MAX_AMOUNT, sumOf } from '../../calc/money.js'
 import type { Meter, UsageTotalRow } from '../../db/rows/usage.js'
 import type { Transaction } from '../../db/transaction.js'
+import type { PlanLookup } from '../catalog/plan-lookup.js'
 import type { Engine } from '../engine/engine.js'
 import { emit } from '../events/emit.js'
 import { type Filed, RefusedEvent } from './filing.js'
 import { decidingTotal, filingsOfLevel } from './levels.js'
-import { amountOf, amountOwed, emptyTotal, meterOf, type PlanLookup, Totals } from './totals.js'
+import { amountOf, amountOwed, emptyTotal, meterOf, Totals } from './totals.js'
 
 /** The other half is room for the fee and the tax, so that what was accepted can be invoiced. */
 const MAX_UNBILLED = Math.floor(MAX_AMOUNT / 2)

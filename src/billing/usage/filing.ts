@@ -5,9 +5,10 @@ import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import type { Meter, UsageEventRow } from '../../db/rows/usage.js'
 import { DuecycleError, type ErrorCode } from '../../errors.js'
 import { decimal } from '../catalog/meters.js'
+import type { PlanLookup } from '../catalog/plan-lookup.js'
 import * as field from '../input/fields.js'
 import { paidUntil, spanAt, TIMELINE_COLUMNS, type UsageSpan } from './stints.js'
-import { meterOf, type PlanLookup } from './totals.js'
+import { meterOf } from './totals.js'
 
 /** Room for a sender's clock that runs fast. */
 const MAX_AHEAD_MS = HOUR_MS

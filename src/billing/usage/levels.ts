@@ -1,7 +1,8 @@
 import Big from 'big.js'
 import type { Filing, UsageTotalRow } from '../../db/rows/usage.js'
+import type { PlanLookup } from '../catalog/plan-lookup.js'
 import { plansOf, type Timeline } from './stints.js'
-import { meterOf, type PlanLookup } from './totals.js'
+import { meterOf } from './totals.js'
 
 /** A `max` or `last` meter reads a level, such as disk space. A change of plan does not make that two levels. */
 export function isLevel(plan: PlanLookup, { plan_id, meter }: Filing): boolean {

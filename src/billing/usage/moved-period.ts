@@ -2,9 +2,10 @@ import { addMs, latest, sameTime } from '../../calc/time.js'
 import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import type { Phase, UsageTotalRow } from '../../db/rows/usage.js'
 import type { Transaction } from '../../db/transaction.js'
+import { loadPlans } from '../catalog/plan-lookup.js'
 import { decidingTotal, isLevel } from './levels.js'
 import { phaseOfStint, plansOf, spanAt, usagePeriodIn } from './stints.js'
-import { amountOf, loadPlans, meterOf } from './totals.js'
+import { amountOf, meterOf } from './totals.js'
 
 /** Call once the row has its new anchor and date: the usage period ends then too, and later ones follow the anchor. */
 export async function followMovedDate(tx: Transaction, row: SubscriptionRow): Promise<void> {

@@ -4,6 +4,7 @@ import { addMs, earliest } from '../../calc/time.js'
 import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import type { Meter, UsageEventRow, UsageTotalRow } from '../../db/rows/usage.js'
 import { aggregate } from '../catalog/meters.js'
+import { loadPlans, type PlanLookup } from '../catalog/plan-lookup.js'
 import type { Engine } from '../engine/engine.js'
 import * as field from '../input/fields.js'
 import { getRow } from '../input/get-row.js'
@@ -11,7 +12,7 @@ import { matching, type Page, pageQuery, readPage } from '../input/paging.js'
 import { parse } from '../input/parse.js'
 import { unbilledTotals } from './closing.js'
 import { plansOf, spanAt } from './stints.js'
-import { amountOwed, emptyTotal, isSameTotal, loadPlans, meterOf, type PlanLookup, Totals } from './totals.js'
+import { amountOwed, emptyTotal, isSameTotal, meterOf, Totals } from './totals.js'
 
 const meterUsageSchema = z.object({
   meter: z.string(),

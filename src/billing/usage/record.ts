@@ -4,6 +4,7 @@ import { violates } from '../../db/failures.js'
 import type { UsageEventRow } from '../../db/rows/usage.js'
 import type { Transaction } from '../../db/transaction.js'
 import { DuecycleError } from '../../errors.js'
+import { loadPlans } from '../catalog/plan-lookup.js'
 import { type Engine, transact } from '../engine/engine.js'
 import { isSubscription } from '../input/one-off-ids.js'
 import { parse } from '../input/parse.js'
@@ -19,7 +20,6 @@ import {
   usageEventInput,
 } from './filing.js'
 import { plansOf } from './stints.js'
-import { loadPlans } from './totals.js'
 
 const MAX_BATCH = 10_000
 

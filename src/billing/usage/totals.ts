@@ -4,21 +4,8 @@ import { costOf } from '../../calc/tiers.js'
 import { anyOf } from '../../db/any-of.js'
 import type { PlanRow } from '../../db/rows/catalog.js'
 import type { Filing, Meter, UsageTotalRow } from '../../db/rows/usage.js'
-import type { Sql, Transaction } from '../../db/transaction.js'
-import { notFound } from '../../errors.js'
+import type { Transaction } from '../../db/transaction.js'
 import { isTrial, type Timeline } from './stints.js'
-
-export type PlanLookup = (id: string) => PlanRow
-
-export async function loadPlans(db: Sql, ids: Iterable<string>): Promise<PlanLookup> {
-  const rows = await db
-    .selectFrom('plans')
-    .selectAll()
-    .where('id', '=', anyOf(new Set(ids)))
-    .execute()
-  const plans = new Map(rows.map((plan) => [plan.id, plan]))
-  return (id) => plans.get(id) ?? notFound('plan', id)
-}
 
 export function meterOf(plan: PlanRow, key: string): Meter | undefined {
   return plan.meters.find((meter) => meter.key === key)

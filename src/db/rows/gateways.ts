@@ -38,6 +38,7 @@ export interface UnplacedNoticeRow {
   noticed_at: Date
   cause: string
   dismissed: boolean
+  stops_billing: boolean
 }
 
 export interface GatewayTables {

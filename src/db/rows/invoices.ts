@@ -100,12 +100,12 @@ export interface DeferredChange {
   lines: readonly Line[]
 }
 
-/** What one subscription owes: a single invoice, or one part of a combined one. */
 /** A definite failure to collect. `instrument` is null when there was none to try. */
 export type Decline = Pick<Failed, 'message' | 'hard' | 'needsAuthentication' | 'retryAfterSeconds'> & {
   instrument: string | null
 }
 
+/** What one subscription owes: a single invoice, or one part of a combined one. */
 export interface InvoiceRow extends DocumentRow, Place {
   kind: InvoiceKind
   /** Set for a period, and for an upgrade that starts a new one. */

@@ -104,9 +104,9 @@ export interface Fault {
 interface Standing {
   /** With the coming invoice, so that money finds it. */
   open_invoice_ids: readonly string[]
-  /** Never the coming invoice. */
   /** For each part of a combined invoice that this row names, the id of that invoice. */
   document_ids: Readonly<Record<string, string>> | null
+  /** Never the coming invoice. */
   open_period_invoice_id: string | null
   /** When the next period is invoiced, if that is before it starts. */
   issue_at: Date | null

@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
-import { amountOf, loadPlans, meterOf } from '../../../billing/usage/totals.js'
+import { loadPlans } from '../../../billing/catalog/plan-lookup.js'
+import { amountOf, meterOf } from '../../../billing/usage/totals.js'
 import type { Transaction } from '../../../db/transaction.js'
 import type { Check } from '../check.js'
 
