@@ -3,20 +3,21 @@ import { expect, test } from 'vitest'
 import { commandBreaks, libraryBreaks } from './compatibility.js'
 import { describeCommands, describeLibrary } from './public-api.js'
 
-// The reports beside this file are release 1's, and are never edited. Those in next/ show each addition in a diff:
-// run vitest with --update after one.
+// The reports beside this file are release 1's, and those in 2/ are release 2's. None is ever edited. Those in next/
+// show each addition in a diff: run vitest with --update after one.
 
-const released = (name) => readFile(new URL(name, import.meta.url), 'utf8')
+const released = (name) =>
+  Promise.all(['.', '2'].map((folder) => readFile(new URL(`${folder}/${name}`, import.meta.url), 'utf8')))
 
 test('the library keeps all that was released, and adds only what its report says', async () => {
   const report = describeLibrary()
-  expect(libraryBreaks(await released('library.api.txt'), report)).toEqual([])
+  for (const earlier of await released('library.api.txt')) expect(libraryBreaks(earlier, report)).toEqual([])
   await expect(report).toMatchFileSnapshot('next/library.api.txt')
 })
 
 test('the command line keeps all that was released, and adds only what its report says', async () => {
   const report = describeCommands()
-  expect(commandBreaks(await released('cli.api.txt'), report)).toEqual([])
+  for (const earlier of await released('cli.api.txt')) expect(commandBreaks(earlier, report)).toEqual([])
   await expect(report).toMatchFileSnapshot('next/cli.api.txt')
 })
 
