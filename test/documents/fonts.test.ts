@@ -47,5 +47,8 @@ test("a document's bytes do not depend on what was printed before it", async () 
 })
 
 test('the fonts are shared, and let go in time with all that they remember', () => {
-  expect(new Set(Array.from({ length: 600 }, bundledFonts)).size).toBe(3)
+  // Other files have printed in this process, so the first fonts may be in use for a while already.
+  const given = Array.from({ length: 600 }, bundledFonts)
+  const [, second] = new Set(given)
+  expect(given.filter((fonts) => fonts === second)).toHaveLength(200)
 })
