@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { BILLING_DAY, openDomainShop } from '../../billing/domains/domain-shop.js'
-import { openVpsShop } from '../../helpers/products.js'
+import { openVpsShop, VPS } from '../../helpers/products.js'
 import { openShop } from '../../helpers/shop.js'
 import { deskOf } from './desk.js'
 
@@ -147,17 +147,18 @@ test('staff schedule a pause and see it in place of the renewal, and a stale for
   expect((await shop.get('s1')).status).toBe('paused')
 })
 
-test('an add-on for the next billing date joins a scheduled change of options', async () => {
+test('an add-on for the next billing date joins a scheduled change of options, also one that drops an option', async () => {
   const shop = await openVpsShop()
   await shop.billing.plans.create({ id: 'ip', name: 'IP', amount: 300, currency: 'EUR', interval: 'month' })
-  const id = await shop.subscribe({ planId: 'vps-month', options: { ram: 8 } })
-  await shop.billing.subscriptions.scheduleDowngrade(id, { options: { ram: 4 } })
+  const id = await shop.subscribe({ planId: 'vps-month', options: { ram: 8, site: 'ams' } })
+  await shop.billing.products.update('vps', { options: [VPS.options[0]] })
+  await shop.billing.subscriptions.scheduleDowngrade(id, { options: { ram: 4, site: null } })
   const desk = await deskOf(shop, 'support')
   const { text } = await desk.act(`/subscriptions/${id}/add-ons`, { addOns: 'ip', when: 'later' })
   expect(text).toContain('The change is scheduled')
   await shop.runAfter('P1M')
-  expect((await shop.billing.subscriptions.get(id)).options.ram).toBe(4)
-  expect((await shop.invoices(id)).map(({ total }) => total)).toEqual([2200, 1700])
+  expect((await shop.billing.subscriptions.get(id)).options).toEqual({ ram: 4 })
+  expect((await shop.invoices(id)).map(({ total }) => total)).toEqual([2300, 1700])
 })
 
 test("a subscription's next period leads to the invoice that went out ahead", async () => {

@@ -1,3 +1,4 @@
+import { loadPlans } from '../../../billing/catalog/plan-lookup.js'
 import type { Plan } from '../../../billing/catalog/plans.js'
 import { getRow } from '../../../billing/input/get-row.js'
 import { plainAddOns } from '../../../billing/products/options.js'
@@ -34,8 +35,12 @@ async function termsIn({ id, addOns }: Subscription, { engine, form }: Submissio
   if (form.text('when') !== 'later') return { addOns: listWith(form, addOns) }
   const row = await getRow(engine.db.sql, 'subscriptions', id)
   const next = row.scheduled_terms ?? row
-  const { plan_id: planId, quantity, options } = next
-  return { planId, quantity, options: options ?? undefined, addOns: listWith(form, plainAddOns(next)) }
+  const { plan_id: planId, quantity } = next
+  const plan = await loadPlans(engine.db.sql, [row.plan_id, planId])
+  // Within a product, an option that is not named would stay.
+  const had = plan(planId).product_id === plan(row.plan_id).product_id ? Object.keys(row.options ?? {}) : []
+  const options = { ...Object.fromEntries(had.map((key) => [key, null])), ...next.options }
+  return { planId, quantity, options, addOns: listWith(form, plainAddOns(next)) }
 }
 
 export const { addOns: changeAddOns } = actionsOn('subscriptions', 'support', loadSubscription, {
