@@ -3,7 +3,7 @@ import * as field from './billing/input/fields.js'
 import { parse } from './billing/input/parse.js'
 import { withSubscriptionLock } from './billing/subscriptions/cycle-lock.js'
 import { isConnectionFailure } from './db/failures.js'
-import { type AuditReport, audit } from './health/audit/audit.js'
+import type { AuditReport } from './health/audit/audit.js'
 import { type Forecast, type ForecastInput, forecast } from './reports/forecast/forecast.js'
 import { openEngine } from './setup/open.js'
 import type { DuecycleOptions } from './setup/options.js'
@@ -89,7 +89,7 @@ export class Duecycle extends WithResources {
 
   /** Checks periods, charges, books and services against each other, in one read-only snapshot. */
   audit(): Promise<AuditReport> {
-    return explained(this.#engine, () => audit(this.#engine))
+    return explained(this.#engine, async () => (await import('./health/audit/audit.js')).audit(this.#engine))
   }
 
   /** The invoices that would be issued if nothing changed and each were paid at once. Writes nothing. */

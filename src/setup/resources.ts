@@ -69,9 +69,6 @@ import { recordUsage } from '../billing/usage/record.js'
 import { listExchangeRates, setExchangeRate } from '../billing/vat/exchange-rates.js'
 import { checkIdNow, getTreatment, listChecks } from '../billing/vat/queries.js'
 import { loadStandardRates } from '../billing/vat/standard-rates.js'
-import { creditNoteXml, invoiceXml } from '../documents/electronic/export.js'
-import { creditNotePdf, invoicePdf } from '../documents/pdf.js'
-import { importStatement } from '../files/bank-import/import.js'
 import { listAttention } from '../health/attention/list.js'
 import { getMail, listMail } from '../messages/mail/mail.js'
 import { resendFailedMail, resendMail } from '../messages/mail/resend.js'
@@ -79,7 +76,6 @@ import { getDelivery, listDeliveries, replayDelivery, replayFailed } from '../me
 import * as endpoints from '../messages/webhooks/endpoints.js'
 import { sendTestEvent } from '../messages/webhooks/test-event.js'
 import { agedDebtReport } from '../reports/aged-debt.js'
-import { handOver } from '../reports/bookkeeping/handover.js'
 import { accountsReport, collectionsReport, statementReport } from '../reports/books.js'
 import { churnReport, mrrReport } from '../reports/mrr.js'
 import { recoveryReport } from '../reports/recovery.js'
@@ -89,9 +85,13 @@ import { ecSalesReport } from '../reports/vat/ec-sales.js'
 import { oneStopShopReport } from '../reports/vat/one-stop-shop.js'
 import { thresholdReport } from '../reports/vat/threshold.js'
 import { previewCancel } from '../support/cancellation-preview.js'
-import { exportCustomerData } from '../support/personal-data.js'
 import { runUntil } from '../worker/run-until.js'
 import * as clock from './clock.js'
+
+/** For large parts that a worker never uses. The heap grows to four times what is loaded before it is collected. */
+function onDemand<Args extends unknown[], Result>(load: () => Promise<(...args: Args) => Promise<Result>>) {
+  return async (...args: Args): Promise<Result> => (await load())(...args)
+}
 
 /** The library's methods, by the property of `Duecycle` that holds them. Each takes the engine first. */
 export const RESOURCES = {
@@ -118,7 +118,7 @@ export const RESOURCES = {
     portalLink: createPortalLink,
     setUpInstrument: setUpMethod,
     refreshHostedPages: refreshCustomerPages,
-    exportData: exportCustomerData,
+    exportData: onDemand(async () => (await import('../support/personal-data.js')).exportCustomerData),
     erase: eraseCustomer,
   },
   paymentMethods: {
@@ -179,8 +179,8 @@ export const RESOURCES = {
     get: getInvoice,
     list: listInvoices,
     checkout,
-    pdf: invoicePdf,
-    xml: invoiceXml,
+    pdf: onDemand(async () => (await import('../documents/pdf.js')).invoicePdf),
+    xml: onDemand(async () => (await import('../documents/electronic/export.js')).invoiceXml),
     void: waiveInvoice,
     reissue: reissueInvoice,
     writeOff: writeOffInvoice,
@@ -195,7 +195,7 @@ export const RESOURCES = {
     clearFlag: clearPaymentFlag,
   },
   bankTransactions: {
-    import: importStatement,
+    import: onDemand(async () => (await import('../files/bank-import/import.js')).importStatement),
     get: getBankTransaction,
     list: listBankTransactions,
     assign: assignBankTransaction,
@@ -219,13 +219,17 @@ export const RESOURCES = {
     create: createCreditNote,
     get: getCreditNote,
     list: listCreditNotes,
-    pdf: creditNotePdf,
-    xml: creditNoteXml,
+    pdf: onDemand(async () => (await import('../documents/pdf.js')).creditNotePdf),
+    xml: onDemand(async () => (await import('../documents/electronic/export.js')).creditNoteXml),
   },
   refunds: { create: createRefund, get: getRefund, list: listRefunds, resolve: resolveRefund, resend: resendRefund },
   disputes: { record: recordDispute, get: getDispute, list: listDisputes, win: winDispute },
   ledger: { list: listLedger },
-  books: { close: closeMonth, closed: listClosedMonths, handover: handOver },
+  books: {
+    close: closeMonth,
+    closed: listClosedMonths,
+    handover: onDemand(async () => (await import('../reports/bookkeeping/handover.js')).handOver),
+  },
   events: { list: listEvents },
   webhooks: { receive: receiveWebhook, dismiss: dismissNotice },
   webhookEndpoints: {
