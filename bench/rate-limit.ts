@@ -26,6 +26,7 @@ async function measureRateLimit(databaseUrl, { count = 750, workers = 4 } = {}) 
     await addDueSubscriptions(billing, stripe, count)
     await Promise.race([ready, ...exits])
     for (const child of children) if (child.connected) child.send('start')
+    const earlier = stripe.requests.length
     const seconds = await timeCharges(billing, stripe, count, children)
     const rate = (count - 1) / seconds
     check(new Set(stripe.money.map(({ key }) => key)).size === count, 'the charges do not match the subscriptions')
@@ -33,9 +34,8 @@ async function measureRateLimit(databaseUrl, { count = 750, workers = 4 } = {}) 
       rate,
       share: rate / STRIPE_PER_SECOND,
       rateLimited: stripe.rateLimited,
-      requests: stripe.requests.length,
+      others: stripe.requests.length - earlier - count,
       count,
-      seconds,
     }
   } finally {
     for (const child of children) if (child.connected) child.disconnect()
@@ -73,11 +73,12 @@ async function timeCharges(billing, stripe, count, children) {
 
 export const rateLimitBenchmarks = {
   async rate(db, { size }) {
-    const { rate, share, rateLimited, count } = await db.onCopy('template0', (url) =>
+    const { rate, share, rateLimited, others, count } = await db.onCopy('template0', (url) =>
       measureRateLimit(url, { count: size }),
     )
     return [
       `Four workers, ${count} charges at a limit of ${STRIPE_PER_SECOND}/s: ${rate.toFixed(1)}/s, ${share.toFixed(2)} of it, with ${rateLimited} answers of 429`,
+      `${others} other requests, such as for cards' details, took turns too: ${((share * (count + others)) / count).toFixed(2)} of the limit in all`,
     ]
   },
 }
