@@ -78,7 +78,7 @@ export const rateLimitBenchmarks = {
     )
     return [
       `Four workers, ${count} charges at a limit of ${STRIPE_PER_SECOND}/s: ${rate.toFixed(1)}/s, ${share.toFixed(2)} of it, with ${rateLimited} answers of 429`,
-      `${others} other requests, such as for cards' details, took turns too: ${((share * (count + others)) / count).toFixed(2)} of the limit in all`,
+      `${others} other requests, such as for cards' details, took turns too`,
     ]
   },
 }
