@@ -61,23 +61,39 @@ export async function rememberState(url) {
   const client = new pg.Client(url)
   client.on('error', () => {})
   await client.connect()
-  const rows = async (text) => (await client.query(prepared(text))).rows
+  const reset = await resetterOver(async (text) => (await client.query(prepared(text))).rows)
+  return { reset, close: () => client.end() }
+}
+
+/** The same for the embedded database, which has only the one session. */
+export async function rememberEmbedded(pool) {
+  async function rows(text) {
+    const client = await pool.connect()
+    return (await client.query(text, []).finally(() => client.release())).rows
+  }
+  return { reset: await resetterOver(rows), close: async () => {} }
+}
+
+async function resetterOver(rows) {
   const readSchema = async () => (await rows(SCHEMA))[0].schema
   // The replica role passes foreign keys, and the triggers that keep history from being rewritten.
-  await client.query('set session_replication_role = replica; set enable_seqscan = off')
+  const enter = () => rows('set session_replication_role = replica; set enable_seqscan = off')
+  const leave = 'reset session_replication_role; reset enable_seqscan'
+  await enter()
   const schema = await readSchema()
   const restore = (await statementsToRestore(rows)).join(';')
+  await rows(leave)
 
-  async function reset() {
+  return async () => {
+    await enter()
     if ((await rows(OTHERS_AT_WORK)).length > 0 || (await readSchema()) !== schema) return false
     // TRUNCATE would make new files, which takes as long as copying a database.
     const tables = (await rows(USED_TABLES)).map(({ name }) => name)
-    await client.query(tables.map((name) => `delete from ${name}`).join(';'))
-    await client.query(`vacuum (index_cleanup on) ${tables.join(', ')}`)
+    await rows(tables.map((name) => `delete from ${name}`).join(';'))
+    await rows(`vacuum (index_cleanup on) ${tables.join(', ')}`)
     if ((await rows(USED_TABLES)).length > 0) return false
     const rebuilds = (await rows(GROWN_INDEXES)).map(({ name }) => `reindex index ${name};`)
-    await client.query(rebuilds.join('') + restore)
+    await rows(`${rebuilds.join('')}${restore};${leave}`)
     return true
   }
-  return { reset, close: () => client.end() }
 }

@@ -5,9 +5,9 @@ import { setUpQueues } from '../../src/db/migrate.js'
 import { postgresPool } from '../../src/db/postgres.js'
 import { TIMEOUTS } from '../../src/db/timeouts.js'
 import { optionsSchema } from '../../src/setup/options.js'
-import { copyTemplate, dropDatabase } from './databases.js'
+import { copyTemplate, dropDatabase, hasPostgres, sandboxInMemory } from './databases.js'
 import { planningOnce, prepared } from './prepared.js'
-import { rememberState } from './reset.js'
+import { rememberEmbedded, rememberState } from './reset.js'
 
 /** Any other statement may leave something in its session, such as a setting or a lock. */
 const PLAIN =
@@ -16,7 +16,7 @@ const PLAIN =
 /** By the names of their connectors, since the queue of each is a table. */
 const idle = new Map()
 
-async function create(connectors) {
+async function createOnServer(connectors) {
   const url = await copyTemplate()
   // The role tells these sessions from any that a test leaves open.
   const ownUrl = url.replace('//postgres@', '//reuser@')
@@ -24,6 +24,20 @@ async function create(connectors) {
   await setUpQueues(new Database(pool), connectors.map(queueOf), TIMEOUTS)
   return { url, pool, state: await rememberState(ownUrl) }
 }
+
+async function createInMemory(connectors) {
+  // Each takes a few hundred megabytes, so only the usual one is kept beside the new one.
+  for (const [key, databases] of idle) {
+    if (key !== 'card') await Promise.all(databases.splice(0).map(({ pool }) => pool.end()))
+  }
+  const pool = await sandboxInMemory()
+  await setUpQueues(new Database(pool), connectors.map(queueOf), TIMEOUTS)
+  const client = await pool.connect()
+  await client.query('set plan_cache_mode = force_generic_plan', []).finally(() => client.release())
+  return { pool, state: await rememberEmbedded(pool) }
+}
+
+const create = hasPostgres ? createOnServer : createInMemory
 
 /** A view of the pool that ends as a pool does, but leaves the connections open. */
 function lend(pool, send) {
@@ -67,13 +81,13 @@ export async function borrowDatabase(connectors) {
   function send(client, text, values) {
     isPlain &&= PLAIN.test(text)
     // A prepared statement fails once the columns of its result have changed.
-    return client.query(isPlain ? prepared(text) : text, values)
+    return client.query(isPlain && hasPostgres ? prepared(text) : text, values)
   }
   onTestFinished(async () => {
     await Promise.all(lent.map((view) => view.end()))
     if (isPlain && (await state.reset())) return void idle.get(key).push(database)
     await Promise.all([pool.end(), state.close()])
-    await dropDatabase(url)
+    if (url) await dropDatabase(url)
   })
   return { url, openPool: () => lent[lent.push(lend(pool, send)) - 1] }
 }

@@ -4,7 +4,7 @@ import { Database } from '../../src/db/database.js'
 import { audit } from '../../src/health/audit/audit.js'
 import { Duecycle } from '../../src/index.js'
 import { openEngine } from '../../src/setup/open.js'
-import { hasPostgres, sandboxInMemory } from './databases.js'
+import { hasPostgres } from './databases.js'
 import { FakeGateway, FakePanel } from './fakes.js'
 import { borrowDatabase } from './reuse.js'
 
@@ -23,8 +23,8 @@ export async function openShop({
   const logs = []
   const logAt = (level) => (fields, message) => logs.push({ level, message, ...fields })
   const connectors = { card: gateway, ...options.connectors }
-  const database = hasPostgres ? await borrowDatabase(Object.keys(connectors)) : null
-  const databaseUrl = database?.url
+  const database = await borrowDatabase(Object.keys(connectors))
+  const databaseUrl = database.url
   const settings = {
     databaseUrl,
     sandbox: true,
@@ -34,13 +34,13 @@ export async function openShop({
     provisioners: { panel, ...options.provisioners },
   }
   const open = async (more, warmPool) => {
-    const pool = hasPostgres ? warmPool : await sandboxInMemory()
+    const pool = warmPool ?? (hasPostgres ? undefined : database.openPool())
     const billing = Duecycle.over(await openEngine({ ...settings, ...more }, { pool }))
     onTestFinished(() => billing.close())
     return billing
   }
   const hasOwnPool = 'poolSize' in options || 'databaseUrl' in options
-  const billing = await open({}, hasOwnPool ? undefined : database?.openPool())
+  const billing = await open({}, hasOwnPool ? undefined : database.openPool())
   const engine = Duecycle.engineOf(billing)
   if (isAudited) onTestFinished(() => expectSoundBooks(engine, database))
   await billing.clock.set(at)
@@ -55,7 +55,7 @@ export async function openShop({
     panel,
     logs,
     databaseUrl,
-    /** Another process on the same database. Needs PostgreSQL. */
+    /** Another process on the same database. Without PostgreSQL, they take turns at one connection. */
     openAnother: (more) => open(more),
     sql: async (text, values = []) => (await engine.db.sql.executeQuery(CompiledQuery.raw(text, values))).rows,
     run: (runOptions) => billing.run(runOptions),
@@ -111,8 +111,8 @@ export async function openShop({
   return shop
 }
 
-/** On a pool of its own where there can be one, since the test may have closed the shop's. */
+/** On a pool of its own, since the test may have closed the shop's. */
 async function expectSoundBooks(engine, database) {
-  const db = database ? new Database(database.openPool()) : engine.db
+  const db = new Database(database.openPool())
   expect((await audit({ ...engine, db })).findings, 'The audit after the test').toEqual([])
 }
