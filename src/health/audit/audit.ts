@@ -36,11 +36,15 @@ export type AuditReport = z.infer<typeof auditReportSchema>
 /** Checks the whole database in one read-only snapshot. It takes no row lock, so billing goes on meanwhile. */
 export function audit(engine: Engine): Promise<AuditReport> {
   return engine.db.snapshot(async (tx) => {
-    // Every check reads whole tables. Just after an import, stale statistics would pick a loop over them instead.
-    await sql`set local enable_nestloop = off`.execute(tx.sql)
     const findings: Finding[] = []
     const warnings: Finding[] = []
+    let mayLoop: boolean | undefined
     for (const check of CHECKS) {
+      if (mayLoop !== Boolean(check.looksUp)) {
+        mayLoop = Boolean(check.looksUp)
+        // Most checks read whole tables. Just after an import, stale statistics would pick a loop over them instead.
+        await sql`set local enable_nestloop = ${sql.lit(mayLoop)}`.execute(tx.sql)
+      }
       for (const { inherited, ids, count } of await offendersOf(check, tx, engine)) {
         const list = inherited ? warnings : findings
         list.push({ check: check.name, message: check.message, ids, count })

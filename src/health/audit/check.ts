@@ -14,6 +14,8 @@ export interface Check {
    * the database held before its upgrade is only a warning.
    */
   isNewRule?: true
+  /** It joins tables once for each row that it looks at, so it must find their rows by an index. */
+  looksUp?: true
   /** One set-based query with one column: the ids of the rows that break the rule. */
   offenders(tx: Transaction, engine: Engine): Query | Promise<Query>
 }

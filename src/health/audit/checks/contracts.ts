@@ -18,6 +18,7 @@ export const CONTRACT_CHECKS: Check[] = [
   {
     name: 'past_end_date',
     message: 'Subscriptions that will run past their end date, or that stand billed for time after it',
+    looksUp: true,
     // A debt that was given up, and paid days that a move cut off without proration, are not given back. Each line is rounded once.
     offenders: () => sql`
       select id from subscriptions

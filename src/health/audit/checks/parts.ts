@@ -34,10 +34,9 @@ export const PART_CHECKS: Check[] = [
     message: 'Combined invoices with an `invoice.issued` or `invoice.paid` event too many or too few',
     offenders: () => sql`
       select id from (
-        select document_id as id, array_agg(id::text) as part_ids,
-          bool_and(status in ('paid', 'void')) and bool_or(status = 'paid') as is_paid
-        from invoices where document_id is not null group by 1) document
-      cross join unnest(part_ids) part_id
+        select document_id as id, id::text as part_id,
+          bool_and(status in ('paid', 'void')) over document and bool_or(status = 'paid') over document as is_paid
+        from invoices where document_id is not null window document as (partition by document_id)) part
       left join (select type, data->>'invoiceId' as part_id from events where type in ('invoice.issued', 'invoice.paid')) told
         using (part_id)
       group by id, is_paid

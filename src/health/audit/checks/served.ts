@@ -33,6 +33,7 @@ export const SERVED_CHECKS: Check[] = [
     name: 'suspended_despite_money',
     message: "Subscriptions that were suspended or ended for a debt that the customer's credit and surplus covered",
     isNewRule: true,
+    looksUp: true,
     // Money that came within the last minute may not have been committed yet.
     offenders: () => sql`
       select id, decided_at from ${sanctions}, lateral (
@@ -54,10 +55,10 @@ export const SERVED_CHECKS: Check[] = [
         select distinct on (subscription_id) * from invoices where period_end is not null and status = 'paid' and withdrawn_at is null
         order by subscription_id, period_start desc, number desc) invoice on subscription_id = subscriptions.id
         left join ${movedEnds} on ${wasMoved('invoice')}
+        left join (select invoice_id as charged_id, first_sent_at, resolved_at from ${partCharges}
+          where status = 'succeeded' and evidence is null) taken on charged_id = invoice.id and invoice.kind = 'period'
       where end_reason = 'cancelled' and cancel_at is distinct from ended_at and domain is null and coalesce(moved_end, period_end) > ended_at and amount_credited < total
-        and (closed_at < ended_at or exists (
-          select from ${partCharges} where invoice_id = invoice.id and invoice.kind = 'period' and status = 'succeeded'
-            and evidence is null and first_sent_at <= ended_at and resolved_at > ended_at))`,
+        and (closed_at < ended_at or (first_sent_at <= ended_at and resolved_at > ended_at))`,
   },
   {
     name: 'shared_service_stopped',
@@ -84,6 +85,7 @@ export const SERVED_CHECKS: Check[] = [
     name: 'unpaid_without_end',
     message: 'Subscriptions that run past their paid time, with no suspension ahead and no entry on the attention list',
     isNewRule: true,
+    looksUp: true,
     // Measured against the last complete run, and only where that run found the row as it is now.
     offenders: async (tx, engine) => sql`
       select subscriptions.id, coalesce(suspend_at, overdue_at, next_billing_at) from subscriptions, installation
