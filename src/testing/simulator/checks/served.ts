@@ -70,6 +70,8 @@ const checkSharedServicesWereKept: Check = (world: World, books) => {
     const { from, until } = lifeOf(books, id)
     const destroyed = world.panel
       .ordersFor(id)
+      // The books that made such a call judged it. In the restored ones, an end that was entered again has a later time.
+      .filter(({ at }) => !world.backup.mayHaveForgottenRequest(at))
       .find(
         (it) => it.state === 'terminated' && it.subscriptionId !== id && it.at > from + IN_FLIGHT_MS && it.at < until,
       )
