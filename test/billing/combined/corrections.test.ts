@@ -106,3 +106,14 @@ test('a domain that is given up leaves the invoice, and is not renewed', async (
   await shop.run()
   expect(renewals).toEqual([])
 })
+
+test('a part that is voided before its period passes the audit, and the period is waived at its start', async () => {
+  const shop = await openAccount({ gap: null, fields: { invoiceAhead: 'P14D' } })
+  await shop.runAt('2027-01-20')
+  const [invoice] = await shop.renewals()
+  await shop.billing.invoices.void(invoice.id, { subscriptionId: 's2' })
+  expect((await shop.billing.audit()).findings).toEqual([])
+  await shop.runAt('2027-02-01')
+  expect(shop.amountsTaken()).toEqual([4000])
+  expect(await shop.column('nextBillingAt')).toEqual(Array(3).fill('2027-03-01T00:00:00.000Z'))
+})

@@ -8,6 +8,10 @@ export const isComing = sql`invoices.id in (select (coming->>'invoiceId')::uuid 
 
 const isIssuedAhead = sql`kind = 'period' and issued_at < invoices.period_start`
 
+/** One part of a combined invoice is voided by a credit note. No other invoice that is withdrawn may be the coming one. */
+const statusOfComing = sql`case when withdrawn_at is null then invoices.status
+  when document_id is not null and amount_credited = total then 'void' end`
+
 export const AHEAD_CHECKS: Check[] = [
   {
     name: 'coming_invoice',
@@ -15,9 +19,9 @@ export const AHEAD_CHECKS: Check[] = [
       'Subscriptions whose row does not show their coming invoice as it is, or whose coming period will never start',
     offenders: ({ now }) => sql`
       select subscriptions.id from subscriptions left join invoices on invoices.id = (coming->>'invoiceId')::uuid
-      where coming is not null and (withdrawn_at is not null
-        or (subscriptions.id, coming->>'status', (coming->>'start')::timestamptz, (coming->>'end')::timestamptz)
-          is distinct from (subscription_id, invoices.status, invoices.period_start, period_end)
+      where coming is not null and (
+        (subscriptions.id, coming->>'status', (coming->>'start')::timestamptz, (coming->>'end')::timestamptz)
+          is distinct from (subscription_id, ${statusOfComing}, invoices.period_start, period_end)
         or (unresolved_charge_id is null and (subscriptions.status = 'ended' or next_billing_at <> invoices.period_start
           or (subscriptions.status = 'active' and billing_state = 'current' and not off_schedule
             and coalesce(review_at, 'infinity') > greatest(next_billing_at, ${now})))))`,
