@@ -2,6 +2,7 @@ import { sumOf } from '../../../calc/money.js'
 import { DAY_MS } from '../../../calc/time.js'
 import type { InvoiceRow } from '../../../db/rows/invoices.js'
 import type { Line } from '../../../db/rows/lines.js'
+import { OPTION_NAME } from '../parts/orders.js'
 import { type Books, type Check, tookEffect } from './books.js'
 
 const CHECK = 'each day billed once'
@@ -30,7 +31,9 @@ export const checkBillingDayIsKept: Check = (world, books) => {
   }
 }
 
-const isTime = ({ kind }: Line) => kind === 'plan' || kind === 'proration'
+/** A product's option is prorated too, and is no seat. */
+const isTime = ({ kind, description }: Line) =>
+  kind === 'plan' || (kind === 'proration' && !description.includes(OPTION_NAME))
 const covers = (line: Line, time: number) =>
   isTime(line) && Date.parse(`${line.periodStart}`) <= time && time < Date.parse(`${line.periodEnd}`)
 const unitsOf = ({ quantity, amount }: Line) => Math.sign(amount) * Number(quantity)

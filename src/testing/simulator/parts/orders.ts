@@ -6,6 +6,8 @@ import type { World } from '../world.js'
 import type { Part, Subject } from './part.js'
 import { anyPlan } from './subscriptions.js'
 
+export const OPTION_NAME = 'RAM'
+
 const MOST_ORDERS = 3
 
 /** A repeat changes nothing. Each price has its product's name, as every plan here is called by its id. */
@@ -14,7 +16,7 @@ async function stockProducts(world: World): Promise<void> {
     for (const id of ['server', 'vetted']) {
       await products.create({
         ...{ id, name: id, provisioner: 'panel', approval: id === 'vetted' },
-        options: [{ key: 'ram', name: 'RAM', min: 1, max: 8 }],
+        options: [{ key: 'ram', name: OPTION_NAME, min: 1, max: 8 }],
         prices: [{ id, amount: 900, setupFee: 250, currency: 'EUR', interval: 'month', options: { ram: 150 } }],
       })
     }
