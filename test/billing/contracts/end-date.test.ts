@@ -166,3 +166,19 @@ test('dates that cannot be are refused', async () => {
   )
   await expect(shop.billing.subscriptions.update(id, { trialEndsAt: '2027-05-01' })).rejects.toThrow('not in a trial')
 })
+
+test('a last period that was moved, changed and credited in full leaves nothing to give back, nor to audit', async () => {
+  const shop = await openShop()
+  const { plans, subscriptions, creditNotes } = shop.billing
+  await plans.create({ id: 'small', name: 'Small', amount: 700, currency: 'USD', interval: 'month' })
+  const id = await shop.subscribe({ cancelAt: '2027-02-04T00:00:00Z' })
+  await subscriptions.reschedule(id, { nextBillingAt: '2027-02-20T00:00:00Z', prorate: true })
+  await shop.runAt('2027-01-14')
+  await subscriptions.upgrade(id, { planId: 'small' })
+  const [first] = await shop.invoices(id)
+  await creditNotes.create({ invoiceId: first.id })
+  await shop.runAt('2027-02-05')
+  expect(await shop.get(id)).toMatchObject({ status: 'ended' })
+  // All that they paid is theirs again, and no more.
+  expect(await shop.billing.customers.balances('c1')).toMatchObject([{ amount: 2000 }])
+})

@@ -1,6 +1,9 @@
 import { sql } from 'kysely'
 import type { Check } from '../check.js'
 
+const LENGTH = sql`extract(epoch from "periodEnd" - "periodStart")`
+const IS_AFTER = sql`"periodEnd" >= greatest(ended_at, "periodStart") + interval '1 second'`
+
 export const CONTRACT_CHECKS: Check[] = [
   {
     name: 'before_start',
@@ -19,7 +22,8 @@ export const CONTRACT_CHECKS: Check[] = [
     name: 'past_end_date',
     message: 'Subscriptions that will run past their end date, or that stand billed for time after it',
     looksUp: true,
-    // A debt that was given up, and paid days that a move cut off without proration, are not given back. Each line is rounded once.
+    // A debt that was given up, and paid days that a move cut off without proration, are not given back. Nor is anything
+    // left of a last period that staff have credited in full. Each line is rounded once.
     offenders: () => sql`
       select id from subscriptions
       where status not in ('scheduled', 'ended') and cancel_at <= next_billing_at and coalesce(review_at, 'infinity') > cancel_at
@@ -30,13 +34,14 @@ export const CONTRACT_CHECKS: Check[] = [
           select id from invoices where customer_id = ended.customer_id and subscription_id = ended.id)) document,
         jsonb_to_recordset(lines) line (kind text, amount bigint, "periodStart" timestamptz, "periodEnd" timestamptz)
       where ended_at = cancel_at and last_invoice_at is null and line.kind in ('plan', 'add_on', 'proration')
-        and "periodEnd" >= greatest(ended_at, "periodStart") + interval '1 second'
+        and "periodEnd" > least(ended_at, period_start)
         and not exists (select from events where customer_id = ended.customer_id and subscription_id = ended.id
           and (type = 'subscription.rescheduled' and (data->>'nextBillingAt')::timestamptz < (data->>'periodEnd')::timestamptz
             and ended.trial_ends_at is distinct from (data->>'nextBillingAt')::timestamptz))
         and not exists (select from invoices where customer_id = ended.customer_id and subscription_id = ended.id and status = 'uncollectible')
       group by id
-      having sum(sign * amount * extract(epoch from "periodEnd" - greatest(ended_at, "periodStart"))
-        / extract(epoch from "periodEnd" - "periodStart")) > 2 * count(*) + sum(abs(amount) / extract(epoch from "periodEnd" - "periodStart"))`,
+      having sum(sign * amount) > 0
+        and sum(sign * amount * extract(epoch from "periodEnd" - greatest(ended_at, "periodStart")) / ${LENGTH}) filter (where ${IS_AFTER})
+          > sum(2 + abs(amount) / ${LENGTH}) filter (where ${IS_AFTER})`,
   },
 ]
