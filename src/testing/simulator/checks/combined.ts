@@ -27,6 +27,17 @@ function haveFaredAlike({ events }: Books, pair: InvoiceRow[], until: Date): boo
   return one === other
 }
 
+/** Those who pay by invoice share one whatever their cards, so a card may have differed since before it. */
+function mayHaveOtherCards({ events, subscriptions }: Books, pair: InvoiceRow[], until: Date): boolean {
+  const [one, other] = pair.map(({ subscription_id: id }) =>
+    events
+      .filter((it) => it.subscription_id === id && it.at <= until && `${it.data.fields}` === 'instrumentId')
+      .map(({ at }) => +at)
+      .join(),
+  )
+  return one !== other && subscriptions.some((it) => it.id === pair[0]?.subscription_id && it.collection === 'invoice')
+}
+
 /** It had no other debt, and no charge under way. */
 function wasFree({ invoices, charges }: Books, invoice: InvoiceRow, at: Date): boolean {
   const id = invoice.subscription_id
@@ -83,7 +94,7 @@ const checkChargesStayTogether: Check = (world, books) => {
       const isOwed = !(other.closed_at && other.closed_at <= at) && !wasWrittenOff(books, other)
       if (!isOwed || isFor(charge, (part) => part.invoiceId === other.id)) continue
       const isAlike = `${chargesOf(first)}` === `${chargesOf(other)}` && haveFaredAlike(books, [first, other], at)
-      if (!isAlike || !wasFree(books, other, at)) continue
+      if (!isAlike || !wasFree(books, other, at) || mayHaveOtherCards(books, [first, other], at)) continue
       world.violate(CHECK, other.subscription_id, `${other.id} was left out of the charge ${charge.id} for no reason`)
     }
   }
