@@ -55,7 +55,8 @@ export const checkMoneyAddsUp: Check = async (world, { invoices }) => {
 
 /**
  * No transaction spent credit that was not there, but for what the gateway's step left of each invoice, a shortfall within
- * the tolerance, or what an order's invoice came to above the order. The rows of one transaction share their `xmin`.
+ * the tolerance, or what an order's invoice came to above the order. A void invoice gives back the debt that it had
+ * taken over. The rows of one transaction share their `xmin`.
  */
 export const checkCreditSpentOnce: Check = async (world) => {
   const tolerance = world.setting.policy.dunning?.tolerance?.EUR ?? 0
@@ -64,10 +65,11 @@ export const checkCreditSpentOnce: Check = async (world) => {
       select customer_id, min(at) as at, array_agg(invoice_id) as invoice_ids, count(*) filter (where kind = 'credit_applied' and debit = 'customer_balance') as spends,
         count(*) filter (where kind = 'credit_applied' and source_id is not null) as shortfalls,
         sum(case credit when 'customer_balance' then amount else -amount end) as change,
+        coalesce(sum(amount) filter (where kind = 'void' and debit = 'customer_balance'), 0) as owed_again,
         (sum(sum(case credit when 'customer_balance' then amount else -amount end))
           over (partition by customer_id, currency order by min(id)))::bigint as balance
       from ledger where 'customer_balance' in (debit, credit) group by customer_id, currency, xmin::text) steps
-    where spends > 0 and balance < least(0, balance - change) - spends * ${world.setting.amountStep - 1} - shortfalls * ${tolerance}
+    where spends > 0 and balance < least(0, balance - change - owed_again) - spends * ${world.setting.amountStep - 1} - shortfalls * ${tolerance}
       - (select coalesce(sum(greatest(0, billed - total)), 0) from orders, lateral (
           select sum(total) as billed, array_agg(id) as ids from invoices where coalesce(document_id, id) = orders.invoice_id) parts
         where ids && invoice_ids)
