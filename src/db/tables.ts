@@ -51,6 +51,7 @@ export interface Tables extends BookTables, GatewayTables, MessageTables, ShopTa
     installation_id: string
     held_at: Date | null
     hold_reason: string | null
+    generation_floor: number
     last_run_at: Date | null
     requires_second_factor: boolean
     link_secret: string

@@ -36,6 +36,8 @@ export class Transaction {
   now = new Date(Number.NaN)
   /** The database may be a restored copy, so nothing may leave it: no charge, no panel call, no message. */
   quarantined = false
+  /** Panels may have seen generations up to this, in days that a restore has forgotten. */
+  generationFloor = 0
   /** PostgreSQL's id for it, as of the last `readClock`. Null until it has locked or written a row. */
   id: string | null = null
   /** Subscriptions that were locked or added, until `updateStandings` takes them. Nothing is written while any waits. */
@@ -53,10 +55,9 @@ export class Transaction {
   }
 
   async readClock(): Promise<void> {
-    const { rows } = await sql<Pick<Transaction, 'now' | 'quarantined' | 'id'>>`
-      select clock_now() as now, is_held() as quarantined, pg_current_xact_id_if_assigned()::xid as id`.execute(
-      this.sql,
-    )
+    const { rows } = await sql<Pick<Transaction, 'now' | 'quarantined' | 'generationFloor' | 'id'>>`
+      select clock_now() as now, is_held() as quarantined, generation_floor as "generationFloor",
+        pg_current_xact_id_if_assigned()::xid as id from installation`.execute(this.sql)
     Object.assign(this, rows[0])
   }
 

@@ -180,3 +180,17 @@ postgresTest('the commands hold, diagnose and release a database', async () => {
   expect(released).toMatchObject({ code: 0, stdout: expect.stringContaining('Released') })
   expect(await shop.invoices(await shop.subscribe())).toMatchObject([{ number: expect.stringMatching(/41$/) }])
 })
+
+test('a service that had not started in the backup runs, although its panel has seen later generations', async () => {
+  const panel = testProvisioner()
+  const shop = await openShop({ panel })
+  const subscriptionId = await shop.subscribe({ startAt: '2027-01-10T00:00:00Z' })
+  // What the forgotten days left at the panel.
+  await panel.apply({ subscriptionId, serviceId: null, state: 'suspended', generation: 3 })
+  await startQuarantine(shop.engine)
+  await shop.billing.clock.advance('P1D')
+  await release(shop.engine, { unchecked: ['card'] })
+  await shop.runAt('2027-01-10')
+  expect(await shop.payments(subscriptionId)).toHaveLength(1)
+  expect(panel.stateOf(subscriptionId)).toBe('running')
+})

@@ -26,7 +26,7 @@ export function reconsiderSpeaker({ row, tx }: Locked): void {
 
 /** Tells the provisioner that something changed. */
 export function raiseGeneration({ row, tx }: Locked): void {
-  row.generation += 1
+  row.generation = Math.max(row.generation, tx.generationFloor) + 1
   row.changed_at = tx.now
   row.apply_failures = 0
   if (!row.provisioner || row.service_role === 'detached') row.applied_generation = row.generation

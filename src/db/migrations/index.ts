@@ -38,6 +38,7 @@ import { delivery } from './041-delivery.js'
 import { shop } from './042-shop.js'
 import { erasure } from './045-erasure.js'
 import { room } from './046-room.js'
+import { generations } from './047-generations.js'
 
 /** Applied in the order of their names. A released migration is never edited: add the next one. */
 export const MIGRATIONS: Record<string, string> = {
@@ -81,4 +82,5 @@ export const MIGRATIONS: Record<string, string> = {
   '042-shop': shop,
   '045-erasure': erasure,
   '046-room': room,
+  '047-generations': generations,
 }

@@ -108,22 +108,20 @@ async function lookUpUnresolved(engine: Engine, gateway: Throttle<Connector>): P
 
 /**
  * A panel may have seen generations that the database has forgotten. They rise by one for each change, so the real
- * time in seconds is above them all, however often the same backup is restored.
+ * time in seconds is above them all, however often the same backup is restored. Services that start later begin above it too.
  */
 async function raiseGenerations(engine: Engine): Promise<number> {
   let count = 0
   for (let after = ''; ; ) {
     const batch = await transactWithStanding(engine, async (tx) => {
-      const { rows } = await sql<{ id: string; floor: number }>`
-        select id, extract(epoch from now())::bigint as floor from subscriptions
+      const { rows } = await sql<{ id: string }>`
+        with raised as (update installation set generation_floor = greatest(generation_floor, extract(epoch from now())::bigint))
+        select id from subscriptions
         where id > ${after} and provisioner is not null and desired_state <> 'terminated'
           and (generation > 0 or service_id is not null)
         order by id limit ${BATCH_SIZE}`.execute(tx.sql)
       const ids = rows.map(({ id }) => id)
-      for (const locked of await lockSubscriptions(engine, tx, ids)) {
-        locked.row.generation = Math.max(locked.row.generation, rows[0]?.floor ?? 0)
-        raiseGeneration(locked)
-      }
+      for (const locked of await lockSubscriptions(engine, tx, ids)) raiseGeneration(locked)
       return ids
     })
     count += batch.length

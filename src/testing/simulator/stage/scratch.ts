@@ -67,7 +67,7 @@ export class Scratch {
       set session_replication_role = replica;
       truncate ${this.#tables} restart identity;
       update counters set last = 0;
-      update installation set held_at = null, hold_reason = null, last_run_at = null;
+      update installation set held_at = null, hold_reason = null, last_run_at = null, generation_floor = 0;
       reset session_replication_role`)
     await this.rows('vacuum installation, counters')
   }
