@@ -104,3 +104,12 @@ postgresTest('the command lists surplus and succeeds, then names a damaged row a
   expect(stdout).toMatch(/extra +c1 +.*5\.00/)
   expect(stdout).toContain(`1 of ${CHECKS.length} checks failed`)
 })
+
+test('a remainder that a former gateway would not take is no overspent credit', async () => {
+  const shop = await openShop()
+  shop.gateway.amountStep = () => 30
+  await shop.subscribe()
+  await shop.sql('update subscriptions set connector = null, instrument_id = null, payment_method_id = null')
+  expect(await shop.billing.customers.balances('c1')).toMatchObject([{ amount: -20 }])
+  expect((await audit({ ...shop.engine, connectors: new Map() })).findings).toEqual([])
+})

@@ -51,8 +51,8 @@ async function overspent(tx: Transaction, { connectors }: Engine) {
     select customer_id from (select customer_id, currency, -amount as debt from balances where amount < 0) debtor
     join ledger using (customer_id, currency)
     where debit = 'customer_balance' and not exists (
-      select from subscriptions where customer_id = debtor.customer_id and connector <> all(${[...connectors.keys()]}::text[])
-        and connector is not null)
+      select from (select customer_id, connector from subscriptions union all select customer_id, connector from charges) used
+      where customer_id = debtor.customer_id and connector <> all(${[...connectors.keys()]}::text[]) and connector is not null)
     group by customer_id, currency, debt
     having debt > sum(case
       when kind in ('refund', 'dispute', 'reversal') or kind = 'credit_applied' and source_id is not null then amount
