@@ -1,31 +1,13 @@
-import pg from 'pg'
-import { expect, onTestFinished } from 'vitest'
+import { expect } from 'vitest'
 import { sweep } from '../../src/billing/services/sweep.js'
 import { Duecycle } from '../../src/index.js'
 import { postgresTest } from '../helpers/databases.js'
-import { query } from '../helpers/query.js'
 import { openShop } from '../helpers/shop.js'
-import { eventsOfType, eventually } from './timeline.js'
+import { stallCommits, untilWaiting } from '../helpers/stall.js'
+import { eventsOfType } from './timeline.js'
 
 const sweepWith = (billing) =>
   sweep(Duecycle.engineOf(billing), { stop: new AbortController().signal, busy: new Set() })
-
-/** Stops each transaction when it writes its events, with its row lock held, until the function that is returned. */
-async function stallCommits(shop) {
-  const client = new pg.Client(shop.databaseUrl)
-  await client.connect()
-  onTestFinished(() => client.end())
-  await client.query('begin; lock table duecycle.events in share mode')
-  return () => client.query('commit')
-}
-
-const untilWaiting = (shop, count) =>
-  eventually(() =>
-    query(
-      shop.databaseUrl,
-      `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`,
-    ),
-  ).toHaveLength(count)
 
 postgresTest('of two sweepers, the second gets no row', async () => {
   const shop = await openShop()

@@ -10,6 +10,7 @@ import { cli, scratchFolder } from '../helpers/cli.js'
 import { createDatabase, postgresTest } from '../helpers/databases.js'
 import { query } from '../helpers/query.js'
 import { openShop } from '../helpers/shop.js'
+import { stallCommits, untilWaiting } from '../helpers/stall.js'
 import { startMollie } from '../stand-ins/mollie.js'
 import { startStripe } from '../stand-ins/stripe.js'
 import { openQuarantined, restoredCopy } from './backup.js'
@@ -192,5 +193,24 @@ test('a service that had not started in the backup runs, although its panel has 
   await release(shop.engine, { unchecked: ['card'] })
   await shop.runAt('2027-01-10')
   expect(await shop.payments(subscriptionId)).toHaveLength(1)
+  expect(panel.stateOf(subscriptionId)).toBe('running')
+})
+
+postgresTest('so does one whose first payment is being recorded as the database is released', async () => {
+  const panel = testProvisioner()
+  const shop = await openShop({ panel })
+  const subscriptionId = await shop.subscribe({ instrumentId: 'card-stolen' })
+  await shop.run()
+  await panel.apply({ subscriptionId, serviceId: null, state: 'suspended', generation: 3 })
+  await startQuarantine(shop.engine)
+  await shop.billing.clock.advance('PT1H')
+  const proceed = await stallCommits(shop)
+  const payment = shop.payOpenInvoice(subscriptionId)
+  await untilWaiting(shop, 1)
+  const released = release(shop.engine, { unchecked: ['card'] })
+  await untilWaiting(shop, 2)
+  await proceed()
+  await Promise.all([payment, released])
+  await shop.run()
   expect(panel.stateOf(subscriptionId)).toBe('running')
 })

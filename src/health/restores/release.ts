@@ -118,14 +118,17 @@ async function raiseGenerations(engine: Engine): Promise<number> {
         with raised as (update installation set generation_floor = greatest(generation_floor, extract(epoch from now())::bigint))
         select id from subscriptions
         where id > ${after} and provisioner is not null and desired_state <> 'terminated'
-          and (generation > 0 or service_id is not null)
         order by id limit ${BATCH_SIZE}`.execute(tx.sql)
       const ids = rows.map(({ id }) => id)
-      for (const locked of await lockSubscriptions(engine, tx, ids)) raiseGeneration(locked)
-      return ids
+      // Tested under the lock: a transaction that read the old floor may be starting one of these.
+      const started = (await lockSubscriptions(engine, tx, ids)).filter(
+        ({ row }) => row.generation > 0 || row.service_id,
+      )
+      for (const locked of started) raiseGeneration(locked)
+      return { ids, raised: started.length }
     })
-    count += batch.length
-    if (batch.length < BATCH_SIZE) return count
-    after = batch.at(-1) ?? after
+    count += batch.raised
+    if (batch.ids.length < BATCH_SIZE) return count
+    after = batch.ids.at(-1) ?? after
   }
 }
