@@ -3,15 +3,17 @@ import { anyOf } from '../../db/any-of.js'
 import type { InvoiceRow } from '../../db/rows/invoices.js'
 import type { Line } from '../../db/rows/lines.js'
 import type { Coming } from '../../db/rows/subscriptions.js'
-import { voidInvoice } from '../invoices/close.js'
+import { applyCredit, isPayable, voidInvoice } from '../invoices/close.js'
 import { itemsOn } from '../invoices/items.js'
 import { grossOf, shareOfLine } from '../invoices/line-shares.js'
+import { Balances } from '../ledger/balances.js'
 import { returnUsage } from '../usage/closing.js'
 import type { Totals } from '../usage/totals.js'
 import { isWithdrawalBlocked, whyStale } from './coming.js'
 import { creditLines, settleCreditNote } from './credit.js'
 import { creditableLines } from './creditable.js'
 import { invoiceOf, type Locked } from './locked.js'
+import { closeIfCovered } from './transitions.js'
 
 /**
  * Withdraws the coming invoice if the row no longer agrees with it, so that no operation has to remember it.
@@ -42,11 +44,18 @@ async function withdrawInvoice(locked: Locked, invoice: InvoiceRow, reason: stri
     !invoice.document_id && invoice.amount_credited === 0 && (invoice.status === 'open' || invoice.total <= 0)
   if (canBeVoided) voidInvoice(tx, invoice, reason)
   else await creditInFull(locked, invoice, reason)
+  if (isPayable(invoice)) carryDebtOn(locked, invoice)
 
   await returnUsage(tx, invoice, totals)
   const items = itemsOn(invoice)
   if (items.length > 0) row.pending_items = [...items, ...row.pending_items]
   if (row.status === 'ended' && (row.metering || items.length > 0)) row.last_invoice_at = tx.now
+}
+
+/** Staff had credited it in full, so all that it still claims is a debt that was carried onto it. */
+function carryDebtOn(locked: Locked, invoice: InvoiceRow): void {
+  applyCredit(locked.tx, invoice, invoice.amount_due, new Balances())
+  closeIfCovered(locked, invoice)
 }
 
 async function creditInFull(locked: Locked, invoice: InvoiceRow, reason: string, isWanted = (_: Line) => true) {

@@ -153,6 +153,21 @@ describe('with the coming invoice unpaid', () => {
     expect([await scene.charged(), (await scene.shop.get(scene.id)).nextBillingAt]).toEqual([amounts, day('03-01')])
   })
 
+  it('one that is credited in full and then withdrawn does not stay open for a remainder that it carried', async () => {
+    const shop = await openShop()
+    const { credits, creditNotes, subscriptions } = shop.billing
+    shop.gateway.minimumAmount = () => 50
+    await credits.grant({ customerId: 'c1', amount: 1970, currency: 'USD', reason: 'Goodwill' })
+    const id = await shop.subscribe({ invoiceAhead: 'P14D' })
+    await shop.runAt('2027-01-18')
+    await creditNotes.create({ invoiceId: (await shop.get(id)).comingInvoice.id })
+    await subscriptions.cancel(id)
+    expect((await shop.get(id)).openInvoiceIds).toEqual([])
+    await subscriptions.resume(id)
+    await shop.runAt('2027-02-01')
+    expect((await shop.charges(id)).map(({ amount }) => amount)).toEqual([2030])
+  })
+
   it('a coupon counts once, however often the invoice is issued', async () => {
     const { shop, id, billing, subscriptions, charged } = await invoicedAhead()
     await billing.coupons.create({ id: 'half', percentOff: 50, duration: 'once' })
