@@ -19,6 +19,7 @@ import { unpause } from '../subscriptions/pauses.js'
 import type { Pricing } from '../subscriptions/pricing.js'
 import { isOrder } from '../subscriptions/pro-forma.js'
 import { applyFromNextPeriod, startScheduled } from '../subscriptions/transitions.js'
+import { noticeId, settleNotice } from './unplaced.js'
 
 /** A charge that this installation made, and that its database does not know: it was restored from before that. */
 export interface Forgotten {
@@ -60,6 +61,8 @@ export function dueQuote(locked: Locked, pricing: Pricing): PeriodQuote {
 export async function bookAgainst(named: Locked, debts: Debt[], charge: Forgotten, flag?: FlagReason): Promise<void> {
   const { engine, tx, row } = named
   const { gateway, result } = charge
+  // With the booking, since no later notice of a charge that is in the books would take it off the list.
+  await settleNotice(tx.sql, noticeId(gateway.name, 'charge', result.remoteId))
   // No attempt may open beside an unresolved one, so the money is then booked without a charge.
   if (isAny(debts) && !debts.some(({ locked }) => unresolvedCharge(locked))) {
     return recordUnderLock(tx, membersIn(debts), [{ charge: adoptCharge(debts, charge), outcome: result }])

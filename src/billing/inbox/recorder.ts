@@ -13,7 +13,7 @@ import { carriedInvoiceId } from '../input/one-off-ids.js'
 import { matching } from '../input/paging.js'
 import { adopt } from './adopt.js'
 import { type Reversal, recordReversal, remoteIdOf } from './reversals.js'
-import { noteUnplaced, noticeId, type Unplaced } from './unplaced.js'
+import { noteUnplaced, noticeId, settleNotice, type Unplaced } from './unplaced.js'
 
 type ChargeNotice = Extract<GatewayNotice, { type: 'charge' }>
 
@@ -147,7 +147,7 @@ export class NoticeRecorder {
     const id = noticeId(name, notice.type, remoteIdOf(notice) ?? fallback)
     try {
       await record()
-      await sql.deleteFrom('unplaced_notices').where('id', '=', id).execute()
+      await settleNotice(sql, id)
     } catch (error) {
       if (!(error instanceof DuecycleError)) throw error
       const unplaced = { id, subscriptionId, cause: `${describeNotice(name, notice)}. ${error.message}` }

@@ -27,6 +27,10 @@ export async function noteUnplaced(
   return !rows[0]?.dismissed
 }
 
+export async function settleNotice(db: Sql, id: string): Promise<void> {
+  await db.deleteFrom('unplaced_notices').where('id', '=', id).execute()
+}
+
 /** Takes a `notice_unplaced` or `webhook_unread` entry off the attention list, by its `objectId`. */
 export async function dismissNotice(engine: Engine, objectId: string): Promise<void> {
   const id = parse(field.text, objectId)

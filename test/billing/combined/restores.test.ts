@@ -1,5 +1,7 @@
 import { expect } from 'vitest'
+import { adopt } from '../../../src/billing/inbox/adopt.js'
 import { release } from '../../../src/health/restores/release.js'
+import { Duecycle } from '../../../src/index.js'
 import { openQuarantined, restoredCopy } from '../../health/backup.js'
 import { postgresTest } from '../../helpers/databases.js'
 import { startStripe } from '../../stand-ins/stripe.js'
@@ -114,6 +116,23 @@ postgresTest('a shared debit that is still under way stops the billing until its
   shop.remote.settle(remoteId)
   for (const delivery of shop.remote.deliveries()) await copy.billing.webhooks.receive('card', delivery)
   await copy.billing.run()
+  expect([await copy.days(), await copy.attention()]).toEqual([Array(3).fill('2027-03-01'), []])
+  await copy.runAfter('P28D')
+  expect((await copy.billing.charges.list()).data.map(({ amount }) => amount).slice(3)).toEqual([6000, 6000])
+})
+
+postgresTest('billing goes on although the process died as soon as it had booked that debit', async () => {
+  const { shop, restore } = await backedUp({ behaviour: 'debit' })
+  await shop.runAfter('P14D')
+  const { id, remoteId } = (await shop.charges('s3')).at(-1)
+  const copy = await restore()
+  shop.remote.settle(remoteId)
+
+  const engine = Duecycle.engineOf(copy.billing)
+  const period = { periodStart: '2027-02-01T00:00:00.000Z', periodEnd: '2027-03-01T00:00:00.000Z' }
+  const reference = { idempotencyKey: id, subscriptionId: 's1', kind: 'period', ...period }
+  const result = { status: 'succeeded', remoteId, amount: 6000, currency: (await shop.get('s1')).currency }
+  await adopt(engine, { gateway: engine.connectors.get('card'), reference, result }, true)
   expect([await copy.days(), await copy.attention()]).toEqual([Array(3).fill('2027-03-01'), []])
   await copy.runAfter('P28D')
   expect((await copy.billing.charges.list()).data.map(({ amount }) => amount).slice(3)).toEqual([6000, 6000])
