@@ -13,6 +13,7 @@ import { raiseGeneration } from '../../billing/subscriptions/desired-state.js'
 import { lockSubscriptions } from '../../billing/subscriptions/row-lock.js'
 import { transactWithStanding } from '../../billing/subscriptions/standing.js'
 import { readClock } from '../../db/clock.js'
+import type { SubscriptionRow } from '../../db/rows/subscriptions.js'
 import { DuecycleError } from '../../errors.js'
 import type { Connector } from '../../ports/connector.js'
 import { defaultSince, sinceInput } from '../reconcile/listing.js'
@@ -111,6 +112,7 @@ async function lookUpUnresolved(engine: Engine, gateway: Throttle<Connector>): P
  * time in seconds is above them all, however often the same backup is restored. Services that start later begin above it too.
  */
 async function raiseGenerations(engine: Engine): Promise<number> {
+  const { last_run_at } = await engine.db.sql.selectFrom('installation').select('last_run_at').executeTakeFirstOrThrow()
   let count = 0
   for (let after = ''; ; ) {
     const batch = await transactWithStanding(engine, async (tx) => {
@@ -121,9 +123,7 @@ async function raiseGenerations(engine: Engine): Promise<number> {
         order by id limit ${BATCH_SIZE}`.execute(tx.sql)
       const ids = rows.map(({ id }) => id)
       // Tested under the lock: a transaction that read the old floor may be starting one of these.
-      const started = (await lockSubscriptions(engine, tx, ids)).filter(
-        ({ row }) => row.generation > 0 || row.service_id,
-      )
+      const started = (await lockSubscriptions(engine, tx, ids)).filter(({ row }) => mayHaveService(row, last_run_at))
       for (const locked of started) raiseGeneration(locked)
       return { ids, raised: started.length }
     })
@@ -131,4 +131,9 @@ async function raiseGenerations(engine: Engine): Promise<number> {
     if (batch.ids.length < BATCH_SIZE) return count
     after = batch.ids.at(-1) ?? after
   }
+}
+
+/** One that has ended since the backup, and will never start now, may have started in the forgotten days. */
+function mayHaveService({ generation, service_id, ended_at }: SubscriptionRow, lastRunAt: Date | null): boolean {
+  return generation > 0 || service_id !== null || (ended_at !== null && ended_at >= (lastRunAt ?? ended_at))
 }
