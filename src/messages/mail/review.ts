@@ -117,7 +117,9 @@ export async function reviewMail(engine: Engine, tx: Transaction, ids: number[])
         left join lateral (
           select document_id from invoices where mail.kind = 'restored' and subscription_id = mail.subscription_id
             and document_id is not null and closed_at = events.at order by number desc limit 1) settled on true
-      where mail.id = any(${ids}::bigint[])) seen
+      where mail.id = any(${ids}::bigint[])
+      -- Without this fence, the planner copies each long expression to every use of its column.
+      offset 0) seen
     where mail.id = seen.id and status = 'pending'
     returning mail.id, coalesce(next_attempt_at <= ${now}, false) as goes, is_combined`.execute(tx.sql)
   const going: number[] = []

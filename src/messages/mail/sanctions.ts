@@ -15,4 +15,4 @@ export const terminationTime = ({ policy: { termination } }: Engine, now: Date) 
 export const sanctions = (engine: Engine, now: Date) => sql`(
   select is_covered, end_at, case when subscription.suspend_at is not null then least(subscription.suspend_at, end_at) end as off_at
   from (select ${unpaidEndTime(engine, now, 'subscription')} as end_at,
-    case when subscription.billing_state = 'past_due' then ${isDebtCovered(sql`subscription.id`, now)} else false end as is_covered) debtor)`
+    case when subscription.billing_state = 'past_due' then ${isDebtCovered(sql`subscription.id`, now)} else false end as is_covered offset 0) debtor)`
