@@ -37,7 +37,7 @@ export function salesOf(invoice: InvoiceRow): InvoiceRow[] {
   const { firstLine, change: later } = change.prepaid
   return [
     { ...invoice, lines: lines.slice(0, firstLine) },
-    { ...invoice, lines: lines.slice(firstLine), change: later },
+    { ...invoice, lines: lines.slice(firstLine), change: { ...later, applied: change.applied } },
   ]
 }
 

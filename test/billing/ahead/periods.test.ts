@@ -198,6 +198,14 @@ describe('with the coming invoice unpaid', () => {
 })
 
 describe('with the coming invoice paid', () => {
+  it('one that is withdrawn takes back what an upgrade billed for it, although that is still unpaid', async () => {
+    const { shop, id, subscriptions } = await invoicedAhead({ paid: true, ...BY_HAND })
+    await subscriptions.upgrade(id, { quantity: 2, payment: 'after' })
+    const upgrade = (await shop.invoices(id)).at(-1)
+    await subscriptions.upgrade(id, { quantity: 3, payment: 'next_invoice' })
+    expect((await shop.billing.invoices.get(upgrade.id)).amountCredited).toBe(2000)
+  })
+
   it('a cancellation ends it after the prepaid period', async () => {
     const { shop, id, subscriptions } = await invoicedAhead({ paid: true })
     await subscriptions.cancel(id)
