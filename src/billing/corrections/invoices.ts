@@ -92,6 +92,7 @@ export async function waiveInvoice(
       if (invoice.change?.applied) lowerBilledAmount(locked, invoice, invoice.total)
       if (invoice.kind !== 'period' || !period) continue
       await returnUsage(tx, invoice)
+      if (row.status === 'ended' && invoice.lines.some(({ usage }) => usage)) row.last_invoice_at ??= tx.now
       if (row.coming && isComing(row, invoice)) row.coming = { ...row.coming, status: 'void' }
       else waivePeriod(locked, period, reason ?? 'Its invoice was voided')
     }

@@ -143,7 +143,10 @@ function laterPhases(row: Timeline): Phase[] {
   let schedule = scheduleNow(row)
   const phaseFrom = (terms: Terms, from: Date) => {
     schedule = reschedule(schedule, { interval: terms.interval_unit, intervalCount: terms.interval_count }, from)
-    return phaseOf(stintOf(terms.plan_id, { start: from, end: from }), from, schedule, terms)
+    // The rest of a period that an end date cut short counts as that period.
+    const keepsInterval = terms.interval_unit === row.interval_unit && terms.interval_count === row.interval_count
+    const whole = keepsInterval ? restAfter(from, row.uncut)?.uncut : null
+    return phaseOf(stintOf(terms.plan_id, whole ?? { start: from, end: from }), from, schedule, terms)
   }
   const next = row.next_billing_at
   const after = coming

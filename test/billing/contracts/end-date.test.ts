@@ -182,3 +182,42 @@ test('a last period that was moved, changed and credited in full leaves nothing 
   // All that they paid is theirs again, and no more.
   expect(await shop.billing.customers.balances('c1')).toMatchObject([{ amount: 2000 }])
 })
+
+async function meteredShop() {
+  const shop = await openShop({ at })
+  const meters = [{ key: 'calls', included: '100', pricing: { model: 'unit', unitAmount: '1' } }]
+  await shop.billing.plans.create({ id: 'api', name: 'API', amount: 3000, currency: 'USD', interval: 'month', meters })
+  const use = (id, quantity) => shop.billing.usage.record([{ id, subscriptionId: 's1', meter: 'calls', quantity }])
+  return { shop, use }
+}
+
+test('usage has the allowance of its own period, although the rest of a cut one has not been started', async () => {
+  const { shop, use } = await meteredShop()
+  const id = await shop.subscribe({ planId: 'api', cancelAt: '2027-04-29', invoiceAhead: 'P5D' })
+  await runOn(shop, '04-01')
+  await use('before the cut', '80')
+  await shop.billing.subscriptions.resume(id)
+  await runOn(shop, '04-25')
+  await shop.billing.clock.set('2027-04-30')
+  await use('after the cut', '80')
+  await shop.billing.clock.set('2027-05-02')
+  await use('early in May', '80')
+  await runOn(shop, '05-03')
+  await use('later in May', '90')
+  await runOn(shop, '06-01', '07-01')
+  const lines = (await shop.invoices(id)).flatMap((invoice) => invoice.lines.filter(({ kind }) => kind === 'usage'))
+  expect(lines.map(({ amount }) => amount).filter(Boolean)).toEqual([60, 70])
+})
+
+test('usage on a last period that is waived after the end gets an invoice of its own', async () => {
+  const { shop, use } = await meteredShop()
+  const id = await shop.subscribe({ planId: 'api', cancelAt: '2027-04-04' })
+  await runOn(shop, '03-02')
+  await use('March', '600')
+  await shop.billing.subscriptions.update(id, { instrumentId: 'card-stolen' })
+  await runOn(shop, '04-01', '04-04')
+  const [last] = (await shop.billing.invoices.list({ subscriptionId: id, status: 'open' })).data
+  await shop.billing.invoices.void(last.id)
+  await runOn(shop, '04-05')
+  expect([last.total, await totals(shop, id)]).toEqual([800, [3000, 500]])
+})
