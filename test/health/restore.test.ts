@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto'
 import { expect, onTestFinished, test } from 'vitest'
+import { adopt } from '../../src/billing/inbox/adopt.js'
 import { doctor } from '../../src/health/doctor.js'
 import { auditWithRemote } from '../../src/health/reconcile/audit.js'
 import { startQuarantine } from '../../src/health/restores/quarantine.js'
@@ -229,4 +231,24 @@ test('a service that started after the backup is stopped once its cancellation i
   expect(await release(shop.engine, { unchecked: ['card'] })).toMatchObject({ services: 1 })
   await shop.run()
   expect(shop.panel.stateOf(subscriptionId)).toBe('suspended')
+})
+
+test('a forgotten debit that waits behind an unresolved charge is not collected a second time', async () => {
+  const shop = await openGatewayShop(startStripe)
+  const id = await shop.subscribe()
+  await shop.setBehaviour(id, 'debit')
+  await shop.runAfter('P1M')
+  await shop.advance('P1M')
+  const period = { periodStart: '2027-03-01T00:00:00.000Z', periodEnd: '2027-04-01T00:00:00.000Z' }
+  const reference = { idempotencyKey: randomUUID(), subscriptionId: id, kind: 'period', ...period }
+  const hear = (result) => adopt(shop.engine, { gateway: shop.engine.connectors.get('card'), reference, result }, true)
+  await expect(hear({ status: 'pending', remoteId: 'March' })).rejects.toMatchObject({ code: 'charge_unresolved' })
+
+  shop.remote.settle((await shop.charges(id)).at(-1).remoteId)
+  await shop.hear()
+  await shop.runAfter('P10D')
+  expect([await shop.statuses(id), shop.panel.stateOf(id)]).toEqual([['succeeded', 'succeeded'], 'running'])
+  await hear({ status: 'succeeded', remoteId: 'March', amount: 2000, currency: 'USD' })
+  await shop.runAfter('P1M')
+  expect(await shop.statuses(id)).toEqual(['succeeded', 'succeeded', 'succeeded', 'awaiting'])
 })

@@ -7,18 +7,15 @@ import { billTogether } from '../cycle/together.js'
 import type { Engine } from '../engine/engine.js'
 import { getRow } from '../input/get-row.js'
 import { matching } from '../input/paging.js'
-import { emitFor, isComing, isInLastPeriod, type Locked, unpaidInvoices } from '../subscriptions/locked.js'
+import { isComing, isInLastPeriod, type Locked, unpaidInvoices } from '../subscriptions/locked.js'
 import { loadPricing } from '../subscriptions/pricing.js'
 import { review } from '../subscriptions/review.js'
 import { lockSubscriptions } from '../subscriptions/row-lock.js'
 import { transactWithStanding } from '../subscriptions/standing.js'
-import { bookAgainst, dueQuote, type Forgotten, isInTheBooks } from './forgotten.js'
+import { awaitResult, bookAgainst, dueQuote, type Forgotten, isInTheBooks, stopBilling } from './forgotten.js'
 import { isFor } from './periods.js'
-import { noteUnplaced, noticeId } from './unplaced.js'
 
 // A forgotten charge for several subscriptions names only the oldest. Its amount has to show which the others were.
-
-const UNPLACED = 'A charge that the database had forgotten may have paid for it, and is not yet placed'
 
 class DoesNotAddUp extends Error {}
 
@@ -44,9 +41,7 @@ export async function adoptShared(engine: Engine, charge: Forgotten): Promise<vo
   const problem = "It is for several subscriptions, so the customer's billing in its currency waits for its amount"
   await withAccount(engine, charge, async (named, account) => {
     for (const locked of account) stopBilling(locked)
-    if (amount && currency) return bookAgainst(named, [], charge, 'unplaced')
-    const id = noticeId(charge.gateway.name, 'charge', result.remoteId)
-    await noteUnplaced(named.tx.sql, { id, cause: problem, subscriptionId: named.row.id, stopsBilling: true })
+    await (amount && currency ? bookAgainst(named, [], charge, 'unplaced') : awaitResult(named, charge, problem))
   })
   if (!amount || !currency) throw new DuecycleError('charge_unresolved', problem)
 }
@@ -110,11 +105,4 @@ async function billGroupOf(named: Locked, account: Locked[]) {
     collection: locked.row.collection,
   }))
   return billTogether(members, pricing).find(({ locked }) => locked === named)?.invoice
-}
-
-function stopBilling(locked: Locked): void {
-  const { row } = locked
-  if (row.awaits_placing || (row.status === 'ended' && unpaidInvoices(locked).length === 0)) return
-  row.awaits_placing = true
-  emitFor(locked, 'subscription.blocked', { blocker: 'charge_unplaced' }, UNPLACED)
 }

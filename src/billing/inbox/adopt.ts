@@ -21,9 +21,11 @@ import { startComing } from '../subscriptions/start.js'
 import { endSubscription, fulfil } from '../subscriptions/transitions.js'
 import { monthEnd } from '../usage/stints.js'
 import { adoptShared } from './adopt-shared.js'
-import { bookAgainst, dueQuote, type Forgotten, isInTheBooks } from './forgotten.js'
+import { awaitResult, bookAgainst, dueQuote, type Forgotten, isInTheBooks, stopBilling } from './forgotten.js'
 import { isFor, isOffSchedule, unbilledPeriod } from './periods.js'
 import { noteUnplaced } from './unplaced.js'
+
+const BEHIND_ANOTHER = "An earlier charge is unresolved, so the subscription's billing waits for this one's result"
 
 /**
  * Books it by its subscription, kind and period. Money that fits no invoice is kept as surplus. Idempotent.
@@ -52,6 +54,12 @@ export async function adopt(engine: Engine, charge: Forgotten, complete: boolean
         await passOverPeriod(locked)
         return 'again'
       }
+      // It cannot be entered beside the other. Once that is resolved, the cycle would charge for the same again.
+      if (charge.result.status === 'pending' && unresolvedCharge(locked) && !isOrder(locked)) {
+        stopBilling(locked)
+        await awaitResult(locked, charge, BEHIND_ANOTHER)
+        return 'waits'
+      }
       if (start && !locked.row.coming) await dueInvoice(locked)
       const { kind, periodStart, periodEnd } = charge.reference
       if (kind === 'usage' && periodStart) await drawUpMonths(locked, periodStart, periodEnd)
@@ -59,7 +67,9 @@ export async function adopt(engine: Engine, charge: Forgotten, complete: boolean
       await book(locked, charge)
       return 'done'
     })
-  while ((await step()) === 'again');
+  let outcome = await step()
+  while (outcome === 'again') outcome = await step()
+  if (outcome === 'waits') throw new DuecycleError('charge_unresolved', BEHIND_ANOTHER)
 }
 
 async function dueInvoice(locked: Locked): Promise<InvoiceRow> {

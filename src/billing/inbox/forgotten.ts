@@ -14,12 +14,14 @@ import { matching } from '../input/paging.js'
 import { documentIdOf } from '../invoices/combined.js'
 import type { PeriodQuote } from '../subscriptions/bill.js'
 import { nextPeriod, quotePeriod } from '../subscriptions/bill.js'
-import { type Locked, scheduleAhead, unresolvedCharge } from '../subscriptions/locked.js'
+import { emitFor, type Locked, scheduleAhead, unpaidInvoices, unresolvedCharge } from '../subscriptions/locked.js'
 import { unpause } from '../subscriptions/pauses.js'
 import type { Pricing } from '../subscriptions/pricing.js'
 import { isOrder } from '../subscriptions/pro-forma.js'
 import { applyFromNextPeriod, startScheduled } from '../subscriptions/transitions.js'
-import { noticeId, settleNotice } from './unplaced.js'
+import { noteUnplaced, noticeId, settleNotice } from './unplaced.js'
+
+const UNPLACED = 'A charge that the database had forgotten may have paid for it, and is not yet placed'
 
 /** A charge that this installation made, and that its database does not know: it was restored from before that. */
 export interface Forgotten {
@@ -89,4 +91,17 @@ function adoptCharge(debts: Debts, { gateway, reference }: Forgotten): ChargeRow
   })
   emitForAll(debts, 'charge.opened', chargeFacts(charge), 'The gateway has it, and the database did not')
   return charge
+}
+
+export function stopBilling(locked: Locked): void {
+  const { row } = locked
+  if (row.awaits_placing || (row.status === 'ended' && unpaidInvoices(locked).length === 0)) return
+  row.awaits_placing = true
+  emitFor(locked, 'subscription.blocked', { blocker: 'charge_unplaced' }, UNPLACED)
+}
+
+/** Keeps stopped billing stopped until the charge is booked, or has failed. */
+export async function awaitResult({ row, tx }: Locked, { gateway, result }: Forgotten, cause: string): Promise<void> {
+  const id = noticeId(gateway.name, 'charge', result.remoteId)
+  await noteUnplaced(tx.sql, { id, cause, subscriptionId: row.id, stopsBilling: true })
 }

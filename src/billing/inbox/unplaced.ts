@@ -22,7 +22,7 @@ export async function noteUnplaced(
     insert into unplaced_notices (id, customer_id, subscription_id, noticed_at, cause, dismissed, stops_billing)
     select ${id}, customer_id, subscriptions.id, clock_now(), ${storable(cause)}, false, ${stopsBilling}
     from (select) once left join subscriptions on subscriptions.id = ${subscriptionId}
-    on conflict (id) do update set cause = excluded.cause
+    on conflict (id) do update set cause = excluded.cause, stops_billing = unplaced_notices.stops_billing or excluded.stops_billing
     returning dismissed`.execute(db)
   return !rows[0]?.dismissed
 }
