@@ -35,12 +35,15 @@ export async function payByTransfer(
   const namesInvoice = world.calm || world.random.chance(0.8)
   const transfer = { ...payment, customerId, currency, clears: namesInvoice && share >= 1 ? invoice.id : null }
   transfers.push(transfer)
+  const [sentAt, wasCredited] = [world.now, invoice.amount_paid + invoice.amount_due < invoice.total]
   await world.enter(
     id,
     `customer pays ${payment.amount} for ${invoice.id} by ${payment.reference}`,
     async (billing) => {
       const onAccount = () => billing.payments.record({ ...payment, customerId, currency })
       if (!namesInvoice) return onAccount()
+      // The credit that paid the rest may have come from a change that the restore has lost.
+      if (wasCredited && world.backup.hasForgotten(sentAt)) transfer.clears = null
       return billing.payments.record({ ...payment, invoiceId: invoice.id }).catch((error) => {
         if (error.code !== 'not_found' || !world.backup.hasForgotten(+invoice.issued_at)) throw error
         // On account, it may go to other invoices.
