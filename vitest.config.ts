@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os'
+import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 import { BaseSequencer, type TestSpecification } from 'vitest/node'
 
@@ -14,6 +15,11 @@ class LongFilesFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
+    // Node runs the built engine itself. Through Vite it loads for seconds, and each call of an import is slower.
+    alias: [{ find: /^(\.\.\/)+src\/(?=.*\.js$)/, replacement: fileURLToPath(new URL('dist/', import.meta.url)) }],
+    server: { deps: { external: [/\/dist\/.*\.js$/] } },
+    // The build is made once, at the start.
+    watch: false,
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/helpers/global-setup.ts',
     // Turns on the costly check in src/db/bulk.ts, also in the processes that tests start.

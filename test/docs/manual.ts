@@ -28,17 +28,13 @@ export const LINKS = PAGES.flatMap(({ path, prose }) =>
     .map(([file, anchor]) => ({ from: path, to: file ? posix.join(posix.dirname(path), file) : path, anchor })),
 )
 
-/** Each entry point of the package: the name that users import, its source file and its built declarations. */
+/** Each entry point of the package: the name that users import, its built file and its built declarations. */
 export const ENTRY_POINTS = Object.entries(JSON.parse(readFileSync(inProject('package.json'), 'utf8')).exports).map(
-  ([path, { default: built, types }]) => [
-    `duecycle${path.slice(1)}`,
-    inProject(built.replace('dist', 'src').replace(/js$/, 'ts')),
-    inProject(types),
-  ],
+  ([path, { default: built, types }]) => [`duecycle${path.slice(1)}`, inProject(built), inProject(types)],
 )
 
-/** The same code, importing the package from its source. */
-export const importingSource = (code) =>
+/** The same code, importing the package from this project's build. */
+export const importingBuild = (code) =>
   ENTRY_POINTS.reduce((text, [name, file]) => text.replaceAll(`from '${name}'`, `from ${JSON.stringify(file)}`), code)
 
 /** A sample that a tutorial has its reader save starts with the file's name. */

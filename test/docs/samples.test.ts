@@ -5,7 +5,7 @@ import { Duecycle } from '../../src/index.js'
 import { scratchFolder } from '../helpers/cli.js'
 import { createDatabase, postgresTest } from '../helpers/databases.js'
 import { newSecret } from '../stand-ins/panel-receivers.js'
-import { importingSource, PAGES, savedAs, TUTORIALS } from './manual.js'
+import { importingBuild, PAGES, savedAs, TUTORIALS } from './manual.js'
 import { sceneOf } from './scenes.js'
 
 const ENVIRONMENT = {
@@ -41,7 +41,7 @@ const pages = PAGES.map(({ path, blocks }) => [
   path,
   blocks
     .filter(({ language, code }) => ['ts', 'js'].includes(language) && !isTutorialFile(path, code))
-    .map(({ code }) => importingSource(code)),
+    .map(({ code }) => importingBuild(code)),
 ]).filter(([, samples]) => samples.length > 0)
 
 postgresTest.each(pages)('the samples of %s run, in their order', async (path, samples) => {

@@ -7,7 +7,7 @@ import { expect, onTestFinished, vi } from 'vitest'
 import { createProgram } from '../../src/cli/program.js'
 import { emptyInMemory } from '../../src/db/in-memory.js'
 import { scratchFolder } from '../helpers/cli.js'
-import { importingSource, inProject } from './manual.js'
+import { importingBuild, inProject } from './manual.js'
 
 const SIGNALS = ['SIGINT', 'SIGTERM']
 /** These run until Ctrl-C. */
@@ -80,7 +80,7 @@ export async function openTerminal(port) {
 
   async function runScript(file) {
     for (const name of (await readdir('.')).filter((name) => name.endsWith('.mjs') && !name.includes('.config.'))) {
-      await writeFile(name, importingSource(await readFile(name, 'utf8')))
+      await writeFile(name, importingBuild(await readFile(name, 'utf8')))
     }
     await import(resolve(file))
   }

@@ -33,7 +33,8 @@ const contentOf = (text) => ({
 
 async function newPrinter() {
   vi.resetModules()
-  const { render } = await import('../../src/documents/render.js')
+  // From the source, since the built modules cannot be loaded anew.
+  const { render } = await import('../../src/documents/render.ts')
   return async (text) => (await render(contentOf(text), { font: null, logo: null })).toString('latin1')
 }
 

@@ -1,7 +1,8 @@
 import { cp, mkdtemp, readFile, rm, symlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { fileURLToPath, pathToFileURL } from 'node:url'
+import ts from 'typescript'
 
 const project = fileURLToPath(new URL('../..', import.meta.url))
 
@@ -26,22 +27,28 @@ async function editedSources(safeguards) {
 }
 
 /**
- * Loads the simulator from an edited copy of the whole source, so no other test shares a module with it. In that copy,
+ * Loads the simulator from an edited copy of the whole build, so no other test shares a module with it. In that copy,
  * `sabotage.removed` names the one safeguard that is off. One copy serves them all, since loading the engine is slow.
  */
 export async function loadSabotaged(safeguards) {
   const sources = await editedSources(safeguards)
   const folder = await mkdtemp(join(tmpdir(), 'duecycle-sabotage-'))
-  const inCopy = (file) => join(folder, 'src', file)
-  await cp(join(project, 'src'), inCopy(''), { recursive: true })
-  for (const name of ['node_modules', 'package.json', 'assets']) await symlink(join(project, name), join(folder, name))
-  await writeFile(inCopy('sabotage.ts'), 'export const sabotage = { removed: null }')
-  const header = `import { sabotage } from ${JSON.stringify(inCopy('sabotage.ts'))}\n`
-  for (const [file, source] of sources) await writeFile(inCopy(file), header + source)
+  const inCopy = (file) => join(folder, 'dist', file)
+  await cp(join(project, 'dist'), inCopy(''), { recursive: true, filter: (file) => !file.endsWith('.d.ts') })
+  for (const name of ['node_modules', 'assets']) await symlink(join(project, name), join(folder, name))
+  await cp(join(project, 'package.json'), join(folder, 'package.json'))
+  await writeFile(inCopy('sabotage.js'), 'export const sabotage = { removed: null }')
+  const header = `import { sabotage } from '${pathToFileURL(inCopy('sabotage.js'))}'\n`
+  for (const [file, source] of sources) {
+    await writeFile(
+      inCopy(file.replace(/ts$/, 'js')),
+      ts.transpile(header + source, { target: 'ES2023', module: 'ES2022' }),
+    )
+  }
   return {
-    ...(await import(inCopy('sabotage.ts'))),
-    ...(await import(inCopy('testing/simulator/run.ts'))),
-    ...(await import(inCopy('testing/simulator/stage/scratch.ts'))),
+    ...(await import(inCopy('sabotage.js'))),
+    ...(await import(inCopy('testing/simulator/run.js'))),
+    ...(await import(inCopy('testing/simulator/stage/scratch.js'))),
     tidyUp: () => rm(folder, { recursive: true }),
   }
 }
