@@ -117,3 +117,19 @@ test('a part that is voided before its period passes the audit, and the period i
   expect(shop.amountsTaken()).toEqual([4000])
   expect(await shop.column('nextBillingAt')).toEqual(Array(3).fill('2027-03-01T00:00:00.000Z'))
 })
+
+test('the audit accepts an invoice that a reversal opened again, and that was then paid a second time', async () => {
+  const shop = await openAccount({ fields: { invoiceAhead: 'P14D' } })
+  const { payments } = shop.billing
+  await shop.runAt('2027-01-19')
+  const [invoice] = await shop.renewals()
+  const pay = (reference) => payments.record({ invoiceId: invoice.id, amount: invoice.total, reference })
+  await payments.reverse((await pay('mistake')).id, { reason: 'Not theirs' })
+  await pay('theirs')
+  expect(await shop.eventsAbout(invoice)).toEqual([
+    'invoice.issued',
+    'invoice.paid',
+    'invoice.reopened',
+    'invoice.paid',
+  ])
+})

@@ -37,10 +37,14 @@ export const PART_CHECKS: Check[] = [
         select document_id as id, id::text as part_id,
           bool_and(status in ('paid', 'void')) over document and bool_or(status = 'paid') over document as is_paid
         from invoices where document_id is not null window document as (partition by document_id)) part
-      left join (select type, data->>'invoiceId' as part_id from events where type in ('invoice.issued', 'invoice.paid')) told
+      left join (
+        select type, data->>'invoiceId' as part_id from events where type in ('invoice.issued', 'invoice.paid')
+          -- A reversal can open the invoice itself again.
+          or type = 'invoice.reopened' and data->'invoiceId' = data->'originalId') told
         using (part_id)
       group by id, is_paid
-      having count(*) filter (where type = 'invoice.issued') <> 1 or count(*) filter (where type = 'invoice.paid') <> is_paid::int
+      having count(*) filter (where type = 'invoice.issued') <> 1
+        or count(*) filter (where type = 'invoice.paid') - is_paid::int not between 0 and count(*) filter (where type = 'invoice.reopened')
         or bool_or(type is not null and part_id <> id::text)`,
   },
   {
