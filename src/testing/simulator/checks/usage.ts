@@ -128,9 +128,11 @@ function misbilled(world: World, books: Books, row: SubscriptionRow, at: number,
   const lines = invoices.flatMap((invoice) => invoice.lines)
   const events = books.usage_events.filter((it) => own(it) && +it.recorded_at < at)
   // A period that was invoiced owes its flat fees even with no event, unless the plan was left within a day.
-  const begun = invoices.flatMap(({ period_start: start, issued_at }) => {
+  const begun = invoices.flatMap(({ period_start: start, issued_at, lines: [fee] }) => {
     const planId = `${start && history.planAt(+start, Math.max(+start, +issued_at) + 1)}`
     if (start && history.uncutStart(+start) < +start) return []
+    // An upgrade that was paid late left the old plan's usage in the old plan's periods.
+    if (fee?.kind === 'plan' && fee.description.split(' ')[0] !== planId) return []
     if (start && history.planAt(+start + DAY_MS - 1, at + 1) !== planId) return []
     const tariffs = (world.setting.meteredPlans.includes(planId) && TARIFFS[planId]) || []
     return tariffs.map(({ meter }) => ({ planId, meter: meter.key, periodStart: `${start?.toISOString()}` }))
