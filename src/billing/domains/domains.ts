@@ -15,7 +15,7 @@ import * as field from '../input/fields.js'
 import { hashOf } from '../input/hash.js'
 import { matching, type Page, pageQuery, readPage } from '../input/paging.js'
 import { parse } from '../input/parse.js'
-import { setFirstMethod } from '../subscriptions/payment-method.js'
+import { ownInstrument, setFirstMethod } from '../subscriptions/payment-method.js'
 import { uninvoicedPrice } from '../subscriptions/prices.js'
 import { lockSubscription } from '../subscriptions/row-lock.js'
 import { transactWithStanding } from '../subscriptions/standing.js'
@@ -144,6 +144,9 @@ export async function updateDomain(engine: Engine, name: string, input: z.input<
     Object.assign(item.locked.row, { fault: null, cycle_queued: null })
     if (expiresAt) item = correctExpiry(item, expiresAt)
     if (autoRenew !== undefined) item = setAutoRenew(item, autoRenew)
+    // An instrument that was given after the end has no method yet, and the new subscription has taken it over.
+    const { row } = item.locked
+    if (row.instrument_id && !row.payment_method_id) await ownInstrument(item.locked)
     followExpiry(item)
     scheduleDomain(item)
   })

@@ -178,3 +178,14 @@ test('creating is idempotent, names are normalised, and what cannot be a domain 
   expect((await domains.list()).data).toMatchObject([{ customerId: 'c2', state: 'active' }])
   expect(shop.gateway.requests).toEqual([])
 })
+
+test('a card that was given after the end is a payment method once auto-renew is on again', async () => {
+  const shop = await openDomainShop()
+  const { subscriptions, domains, paymentMethods } = shop.billing
+  const id = await shop.add('back.example')
+  await subscriptions.end(id)
+  await subscriptions.update(id, { instrumentId: 'card-new' })
+  const { subscriptionId } = await domains.update('back.example', { autoRenew: true })
+  const method = await paymentMethods.get((await shop.get(subscriptionId)).paymentMethodId)
+  expect(method.instrumentId).toBe('card-new')
+})
