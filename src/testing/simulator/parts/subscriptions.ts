@@ -128,7 +128,9 @@ async function hold(world: World, { id }: Subject): Promise<void> {
   const { held } = world.diary
   if (held.has(id)) return
   held.add(id)
-  await world.enter(id, 'staff place a hold', (billing) => billing.subscriptions.placeHold(id, { type: 'abuse' }))
+  const place = (billing: Duecycle) => billing.subscriptions.placeHold(id, { type: 'abuse' })
+  // A service that waits for its order takes none.
+  if (!(await world.enter(id, 'staff place a hold', place))) return void held.delete(id)
   if (world.random.chance(0.2)) return
   await world.scheduler.sleep(world.random.span(1000, 3 * DAY_MS))
   await world.enter(id, 'staff lift the hold', (billing) => billing.subscriptions.liftHold(id, { type: 'abuse' }))
