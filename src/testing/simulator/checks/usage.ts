@@ -52,7 +52,7 @@ export const checkUsageIsKept: Check = (world, books) => {
 
 /** Usage was refused only after the end, and not within three days if it is from before, or had to do with a plan that lacks a meter. */
 export const checkUsageRefusals: Check = (world, { subscriptions, events }) => {
-  const { diary, setting } = world
+  const { backup, diary, setting } = world
   const hasEveryMeter = (planId: unknown) => setting.meteredPlans.includes(`${planId}`) && planId !== 'fortnightly'
   for (const { subscriptionId: id, code, at, usedFrom, usedAt } of diary.refusedReadings) {
     const row = subscriptions.find((it) => it.id === id)
@@ -63,6 +63,9 @@ export const checkUsageRefusals: Check = (world, { subscriptions, events }) => {
     const named = events.flatMap((it) => (it.subscription_id === id && +it.at <= at && it.data.planId) || [])
     // One reading from before the start refuses its whole batch.
     if (usedFrom < (diary.startDates.get(id) ?? 0)) continue
+    // Until the release has booked the forgotten renewals, a cancellation counts from the backup's billing date.
+    if (code === 'subscription_ended' && diary.leavers.has(id) && backup.quarantinedAt <= at && at <= backup.releasedAt)
+      continue
     const isJustified =
       code === 'subscription_ended'
         ? !isPromptAndOwed && (end <= at || diary.leavers.has(id))
