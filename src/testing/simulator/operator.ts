@@ -12,7 +12,13 @@ import { changeInstrument } from './parts/subscriptions.js'
 import { reconcileAll } from './reconciling.js'
 import type { World } from './world.js'
 
-type Remedy = (world: World, subscriptionId: string, objectId: string, cause: string) => Promise<unknown>
+type Remedy = (
+  world: World,
+  subscriptionId: string,
+  objectId: string,
+  cause: string,
+  isCustomer?: boolean,
+) => Promise<unknown>
 
 /** The attempt, once no request for it can be under way: only then does an empty dashboard mean anything. */
 async function quietAttempt(world: World, from: string, id: string): Promise<AttemptRow | undefined> {
@@ -43,9 +49,9 @@ const settleRefund: Remedy = async (world, id, refundId) => {
 
 const askForInstrument = (world: World, id: string) => changeInstrument(world, { id }, newInstrument(world, 'good'))
 
-const chaseDebt: Remedy = async (world, id, invoiceId) => {
+const chaseDebt: Remedy = async (world, id, invoiceId, _, isCustomer) => {
   if (!world.calm && world.random.chance(0.5)) return
-  if (!world.diary.customerOf.has(id)) return chaseOneOff(world, invoiceId)
+  if (isCustomer || !world.diary.customerOf.has(id)) return chaseOneOff(world, invoiceId)
   const isCharged = (await unpaidInvoice(world, id))?.attempts
   await askForInstrument(world, id)
   if (!isCharged) await payByTransfer(world, { id })
@@ -151,6 +157,6 @@ export async function attendToList(world: World): Promise<void> {
   for (const { kind, subscriptionId, customerId, objectId, cause } of await world.look(() => attentionList(world))) {
     const remedy = REMEDIES[kind]
     if (remedy) world.count('operator attends to an entry')
-    await remedy?.(world, subscriptionId ?? customerId ?? '', objectId ?? '', cause)
+    await remedy?.(world, subscriptionId ?? customerId ?? '', objectId ?? '', cause, subscriptionId === null)
   }
 }
