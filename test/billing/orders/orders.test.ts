@@ -207,3 +207,20 @@ postgresTest(
     ).rejects.toThrow('must be for an invoice or an order')
   },
 )
+
+test('a transfer is held for an order that only credit had paid, and delivers it when the credit has gone', async () => {
+  const shop = await openOrderShop()
+  const { credits, payments, products } = shop.billing
+  const credit = { customerId: 'c1', amount: 2737, currency: 'EUR' }
+  await products.update(VPS.id, { approval: true })
+  await credits.grant(credit)
+  await shop.orders.create(ORDER)
+  await shop.orders.pay('o1', { paymentMethodId: 'card-ok' })
+  expect([(await shop.orders.get('o1')).status, shop.gateway.taken]).toEqual(['paid', []])
+  await payments.record({ orderId: 'o1', amount: 2737, reference: 'transfer' })
+  expect((await shop.attention()).map(({ kind }) => kind)).toEqual(['order_approval'])
+  await credits.withdraw(credit)
+  await shop.orders.approve('o1')
+  await shop.run()
+  expect([shop.running(), await shop.attention()]).toEqual([2, []])
+})
