@@ -68,7 +68,10 @@ const checkInvoicesStayTogether: Check = (world, books) => {
         it.at < at,
     )
   const renewals = renewalsOf(world, books).filter(({ invoice, last }) => !invoice.replaces_id && !last.withdrawn_at)
-  for (const first of renewals) {
+  // A forgotten charge gets the invoice that it was for, whoever else the restored books would have put on it.
+  const isRebuilt = ({ id }: InvoiceRow) =>
+    books.events.some((it) => it.data.invoiceId === id && it.reason === 'The gateway has it, and the database did not')
+  for (const first of renewals.filter(({ invoice }) => !isRebuilt(invoice))) {
     for (const second of renewals) {
       const [{ number, currency, issued_at: at }, later] = [first.invoice, second.invoice]
       const wereTogether = first.last.number === second.last.number || (first.isFirst && second.isFirst)
