@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto'
 import { expect, onTestFinished, test } from 'vitest'
 import { adopt } from '../../src/billing/inbox/adopt.js'
 import { doctor } from '../../src/health/doctor.js'
@@ -240,7 +239,7 @@ test('a forgotten debit that waits behind an unresolved charge is not collected 
   await shop.runAfter('P1M')
   await shop.advance('P1M')
   const period = { periodStart: '2027-03-01T00:00:00.000Z', periodEnd: '2027-04-01T00:00:00.000Z' }
-  const reference = { idempotencyKey: randomUUID(), subscriptionId: id, kind: 'period', ...period }
+  const reference = { idempotencyKey: shop.engine.runtime.newId(), subscriptionId: id, kind: 'period', ...period }
   const hear = (result) => adopt(shop.engine, { gateway: shop.engine.connectors.get('card'), reference, result }, true)
   await expect(hear({ status: 'pending', remoteId: 'March' })).rejects.toMatchObject({ code: 'charge_unresolved' })
 

@@ -13,7 +13,7 @@ import { scratchPool } from './scratch.js'
 
 const SLOW = { timeout: 600_000 }
 /** Tried first. When a change has shifted the seeds, the search goes on from there. */
-const SEEDS_WITH_EVERY_FAULT = [7, 8]
+const SEEDS_WITH_EVERY_FAULT = [5, 9, 10]
 const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0)
 
 let scratch = null
