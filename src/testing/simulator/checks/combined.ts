@@ -69,8 +69,13 @@ const checkInvoicesStayTogether: Check = (world, books) => {
     )
   const renewals = renewalsOf(world, books).filter(({ invoice, last }) => !invoice.replaces_id && !last.withdrawn_at)
   // A forgotten charge gets the invoice that it was for, whoever else the restored books would have put on it.
-  const isRebuilt = ({ id }: InvoiceRow) =>
-    books.events.some((it) => it.data.invoiceId === id && it.reason === 'The gateway has it, and the database did not')
+  const isRebuilt = ({ id, issued_at }: InvoiceRow) =>
+    books.events.some(
+      (it) =>
+        it.data.invoiceId === id &&
+        +it.at === +issued_at &&
+        it.reason === 'The gateway has it, and the database did not',
+    )
   for (const first of renewals.filter(({ invoice }) => !isRebuilt(invoice))) {
     for (const second of renewals) {
       const [{ number, currency, issued_at: at }, later] = [first.invoice, second.invoice]

@@ -64,8 +64,8 @@ export const checkUsageRefusals: Check = (world, { subscriptions, events }) => {
     // One reading from before the start refuses its whole batch.
     if (usedFrom < (diary.startDates.get(id) ?? 0)) continue
     // Until the release has booked the forgotten renewals, a cancellation counts from the backup's billing date.
-    if (code === 'subscription_ended' && diary.leavers.has(id) && backup.quarantinedAt <= at && at <= backup.releasedAt)
-      continue
+    const isOnHold = backup.quarantinedAt <= at && at <= backup.releasedAt
+    if (code === 'subscription_ended' && diary.leavers.has(id) && isOnHold && usedAt > backup.takenAt) continue
     const isJustified =
       code === 'subscription_ended'
         ? !isPromptAndOwed && (end <= at || diary.leavers.has(id))
