@@ -78,7 +78,7 @@ export interface Provisioner extends Adapter {
   /** True when the other side ignores a request whose generation is lower than one it has seen. */
   rejectsOldGenerations?: boolean
   /**
-   * Idempotent. With no `serviceId` yet it creates the service and returns one. A throw is tried again.
+   * Idempotent. With no `serviceId` yet, `running` creates the service and returns one. A throw is tried again.
    * Return `details` at every call that has no `serviceId` or has `needsDetails`, since an earlier answer may be lost.
    */
   // biome-ignore lint/suspicious/noConfusingVoidType: a plain async function with no return must fit

@@ -1,7 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { adopt } from '../../src/billing/inbox/adopt.js'
+import { noteUnplaced, noticeId } from '../../src/billing/inbox/unplaced.js'
 import { doctor } from '../../src/health/doctor.js'
 import { auditWithRemote } from '../../src/health/reconcile/audit.js'
+import { reconcile } from '../../src/health/reconcile/reconcile.js'
 import { startQuarantine } from '../../src/health/restores/quarantine.js'
 import { release } from '../../src/health/restores/release.js'
 import { Duecycle } from '../../src/index.js'
@@ -242,6 +244,8 @@ test('a forgotten debit that waits behind an unresolved charge is not collected 
   const reference = { idempotencyKey: shop.engine.runtime.newId(), subscriptionId: id, kind: 'period', ...period }
   const hear = (result) => adopt(shop.engine, { gateway: shop.engine.connectors.get('card'), reference, result }, true)
   await expect(hear({ status: 'pending', remoteId: 'March' })).rejects.toMatchObject({ code: 'charge_unresolved' })
+  const entry = (await shop.attention()).find(({ objectId }) => objectId === 'card:charge:March')
+  expect(entry.cause).toContain('may charge twice')
 
   shop.remote.settle((await shop.charges(id)).at(-1).remoteId)
   await shop.hear()
@@ -250,4 +254,15 @@ test('a forgotten debit that waits behind an unresolved charge is not collected 
   await hear({ status: 'succeeded', remoteId: 'March', amount: 2000, currency: 'USD' })
   await shop.runAfter('P1M')
   expect(await shop.statuses(id)).toEqual(['succeeded', 'succeeded', 'succeeded', 'awaiting'])
+})
+
+test("a debit that one of an account's two connectors has booked stops nothing under the other's name", async () => {
+  const remote = await started(startStripe)
+  const shop = await openGatewayShop(startStripe, { remote, connectors: { twin: remote.connector(UNHURRIED) } })
+  const subscriptionId = await shop.subscribe()
+  const [{ remoteId }] = await shop.charges(subscriptionId)
+  const notice = { id: noticeId('twin', 'charge', remoteId), cause: 'It waits', subscriptionId, stopsBilling: true }
+  await noteUnplaced(shop.engine.db.sql, notice)
+  await reconcile(shop.engine)
+  expect(await shop.attention()).toEqual([])
 })

@@ -19,7 +19,7 @@ import { unpause } from '../subscriptions/pauses.js'
 import type { Pricing } from '../subscriptions/pricing.js'
 import { isOrder } from '../subscriptions/pro-forma.js'
 import { applyFromNextPeriod, startScheduled } from '../subscriptions/transitions.js'
-import { noteUnplaced, noticeId, settleNotice } from './unplaced.js'
+import { noteUnplaced, noticeId, settleNotices } from './unplaced.js'
 
 const UNPLACED = 'A charge that the database had forgotten may have paid for it, and is not yet placed'
 
@@ -64,7 +64,7 @@ export async function bookAgainst(named: Locked, debts: Debt[], charge: Forgotte
   const { engine, tx, row } = named
   const { gateway, result } = charge
   // With the booking, since no later notice of a charge that is in the books would take it off the list.
-  await settleNotice(tx.sql, noticeId(gateway.name, 'charge', result.remoteId))
+  await settleNotices(tx.sql, [noticeId(gateway.name, 'charge', result.remoteId)])
   // No attempt may open beside an unresolved one, so the money is then booked without a charge.
   if (isAny(debts) && !debts.some(({ locked }) => unresolvedCharge(locked))) {
     return recordUnderLock(tx, membersIn(debts), [{ charge: adoptCharge(debts, charge), outcome: result }])

@@ -13,7 +13,7 @@ import { carriedInvoiceId } from '../input/one-off-ids.js'
 import { matching } from '../input/paging.js'
 import { adopt } from './adopt.js'
 import { type Reversal, recordReversal, remoteIdOf } from './reversals.js'
-import { noteUnplaced, noticeId, settleNotice, type Unplaced } from './unplaced.js'
+import { noteUnplaced, noticeId, settleNotices, type Unplaced } from './unplaced.js'
 
 type ChargeNotice = Extract<GatewayNotice, { type: 'charge' }>
 
@@ -75,6 +75,7 @@ export class NoticeRecorder {
   async take(notices: GatewayNotice[]): Promise<void> {
     const charges = notices.filter((notice) => notice.type === 'charge')
     const known = await knownCharges(this.#engine, charges)
+    const bookedByAnother: string[] = []
     const news = charges.flatMap((notice) => {
       const charge = known.get(notice.reference.idempotencyKey)
       // With two connectors on one account, each hears of the other's charges.
@@ -83,10 +84,12 @@ export class NoticeRecorder {
         : isOwn(this.#engine, notice.reference, this.#complete)
       if (!isOurs) this.#foreign.add(remoteIdOf(notice))
       else if (!charge) this.#forgotten.push(notice)
+      if (charge && !isOurs) bookedByAnother.push(noticeId(this.#gateway.name, 'charge', remoteIdOf(notice)))
       const isOld = charge?.status === notice.result.status && charge.remote_id === remoteIdOf(notice)
       return charge && isOurs && !isOld ? [{ charge, outcome: outcomeOfNotice(notice.result) }] : []
     })
     if (news.length > 0) await recordCharges(this.#engine, news)
+    await settleNotices(this.#engine.db.sql, bookedByAnother)
     for (const notice of notices) {
       if (notice.type === 'setup')
         await completeSetup(this.#engine, this.#gateway.name, notice.setupId, notice.instrument)
@@ -147,7 +150,7 @@ export class NoticeRecorder {
     const id = noticeId(name, notice.type, remoteIdOf(notice) ?? fallback)
     try {
       await record()
-      await settleNotice(sql, id)
+      await settleNotices(sql, [id])
     } catch (error) {
       if (!(error instanceof DuecycleError)) throw error
       const unplaced = { id, subscriptionId, cause: `${describeNotice(name, notice)}. ${error.message}` }

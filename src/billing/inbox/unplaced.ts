@@ -1,4 +1,5 @@
 import { sql } from 'kysely'
+import { anyOf } from '../../db/any-of.js'
 import type { Sql } from '../../db/transaction.js'
 import { notFound } from '../../errors.js'
 import type { Engine } from '../engine/engine.js'
@@ -27,8 +28,8 @@ export async function noteUnplaced(
   return !rows[0]?.dismissed
 }
 
-export async function settleNotice(db: Sql, id: string): Promise<void> {
-  await db.deleteFrom('unplaced_notices').where('id', '=', id).execute()
+export async function settleNotices(db: Sql, ids: string[]): Promise<void> {
+  if (ids.length > 0) await db.deleteFrom('unplaced_notices').where('id', '=', anyOf(ids)).execute()
 }
 
 /** Takes a `notice_unplaced` or `webhook_unread` entry off the attention list, by its `objectId`. */

@@ -90,7 +90,9 @@ export function sources(now: Date): RawBuilder<unknown>[] {
         'Nothing has followed this refund up for a day. Is the connector ' || connector || ' still configured?'
       from refunds where next_action_at <= ${addMs(now, -DAY_MS)}
         and not exists (select from refund_attempts where refund_id = refunds.id and needs_operator)`,
-    sql`select 'notice_unplaced', customer_id, subscription_id, id, noticed_at, cause from unplaced_notices where not dismissed`,
+    sql`select 'notice_unplaced', customer_id, subscription_id, id, noticed_at, cause || case when stops_billing
+        then '. Without webhooks, run "duecycle reconcile" once the gateway has a result. To dismiss this lets billing go on, and may charge twice' else '' end
+      from unplaced_notices where not dismissed`,
     sql`select 'webhook_unread', null, null, id, received_at, connector || ': ' || error
       from gateway_inbox where failures > 2 and error is not null and not unvouched`,
     sql`select 'service_lagging', customer_id, id, null, changed_at,
